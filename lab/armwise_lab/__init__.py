@@ -1,0 +1,1 @@
+"""Offline tools that run the served policy code, and the load test."""

@@ -1,0 +1,1 @@
+"""What an experiment reports: totals, estimates, verdicts and warnings."""

@@ -1,0 +1,72 @@
+"""The shape of an experiment's results."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+Interval = tuple[float, float]
+
+
+class Lift(BaseModel):
+    """Relative to the control: 0.1 is 10% better. From closed windows, and valid however often it is read."""
+
+    estimate: float
+    interval: tuple[float | None, float | None] = Field(description="Null where there is no bound yet.")
+
+
+class Counts(BaseModel):
+    decisions: int
+    rewards: int
+    reward_sum: float
+
+
+class MetricResult(BaseModel):
+    rewards: int
+    reward_sum: float
+    mean: float | None = None
+    interval: Interval | None = None
+    lift: Lift | None = None
+
+
+class ArmResult(Counts):
+    arm: str
+    mean: float
+    interval: Interval
+    probability_best: float
+    lift: Lift | None = None
+    metrics: dict[str, MetricResult] = {}
+
+
+class HoldoutResult(Counts):
+    """The decisions held out, and what the policy gains over them."""
+
+    lift: Lift | None = None
+
+
+class Verdict(BaseModel):
+    state: Literal["running", "winner", "equivalent"] = "running"
+    winner: str | None = None
+    advice: str = Field("", description="What to do next, in plain words.")
+
+
+class Notice(BaseModel):
+    code: str
+    detail: str
+
+
+class StateResult(BaseModel):
+    state: str
+    decisions: int
+    best_arm: str | None
+    value: float = Field(description="The discounted reward expected from here on.")
+
+
+class Results(Counts):
+    pending: int = Field(description="Decisions whose window is open.")
+    control: str | None
+    arms: list[ArmResult]
+    retired: Counts = Field(description="The sum of the idle arms that made room for others.")
+    holdout: HoldoutResult | None = None
+    states: list[StateResult] | None = None
+    verdict: Verdict
+    warnings: list[Notice]

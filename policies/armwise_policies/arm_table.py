@@ -1,0 +1,90 @@
+"""The live arms of an experiment. Each has a row, by which every model indexes its arrays."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from armwise_policies.arms import Arm
+from armwise_policies.arrays import Floats, Ints, grown
+from armwise_policies.codec import stored
+from armwise_policies.events import Decisions
+from armwise_policies.fields import MAX_LIVE_ARMS
+
+
+@stored("arms")
+@dataclass
+class ArmTable:
+    ids: list[str] = field(default_factory=list)
+    first_served: Floats = field(default_factory=lambda: np.zeros(0))
+    last_served: Floats = field(default_factory=lambda: np.zeros(0))
+    descriptions: dict[str, str] = field(default_factory=dict)
+    """By id, as JSON: the prior and features that an arm last came with."""
+    rows: dict[str, int] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.rows = {arm_id: row for row, arm_id in enumerate(self.ids)}
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def copy(self) -> "ArmTable":
+        """A table that later folds leave alone, for a snapshot to keep."""
+        return ArmTable(
+            self.ids.copy(), self.first_served.copy(), self.last_served.copy(), self.descriptions.copy()
+        )
+
+    def find(self, arms: Iterable[Arm]) -> Ints:
+        """Each arm's row, or -1 for one that has never been served or is retired."""
+        return np.array([self.rows.get(arm.id, -1) for arm in arms], np.int64)
+
+    def describe(self, arm: Arm) -> Arm:
+        """The arm as given, or as it was last described if it comes as a bare id."""
+        known = self.descriptions.get(arm.id) if arm.bare else None
+        return Arm.model_validate_json(known) if known else arm
+
+    def locate(self, decisions: Decisions) -> Ints:
+        """Each decision's row, or -1 if its arm has been retired since, even if it came back."""
+        used, place = _used_arms(decisions)
+        rows = self.find(used)[place]
+        if len(self) >= MAX_LIVE_ARMS:
+            rows[decisions.time < self.first_served[rows]] = -1
+        return rows
+
+    def admit(self, decided: Decisions, protected: Collection[str]) -> Ints:
+        """Give the arms just served a row each. Returns the rows taken from idle arms to make room."""
+        used, _ = _used_arms(decided)
+        new = list(dict.fromkeys(arm.id for arm in used if arm.id not in self.rows))
+        freed: Ints = np.zeros(0, np.int64)
+        if new:
+            fresh = np.arange(len(self), min(len(self) + len(new), MAX_LIVE_ARMS))
+            if len(fresh) < len(new):
+                freed = self._idlest(len(new) - len(fresh), {*protected, *(arm.id for arm in used)})
+            self._seat(new, np.concatenate([fresh, freed]), decided.time[0])
+        for arm in used:
+            if (row := self.rows.get(arm.id)) is not None:
+                self.last_served[row] = decided.time[-1]
+                if not arm.bare:
+                    self.descriptions[arm.id] = arm.model_dump_json(exclude_none=True)
+        return freed
+
+    def _idlest(self, count: int, busy: Collection[str]) -> Ints:
+        order = np.argsort(self.last_served, kind="stable")[: count + len(busy)].tolist()
+        return np.array([row for row in order if self.ids[row] not in busy][:count], np.int64)
+
+    def _seat(self, new: Sequence[str], rows: Ints, time: float) -> None:
+        for arm_id, row in zip(new, rows.tolist(), strict=False):
+            if row < len(self):
+                del self.rows[self.ids[row]]
+                self.descriptions.pop(self.ids[row], None)
+            self.ids[row : row + 1] = [arm_id]
+            self.rows[arm_id] = row
+        self.first_served = grown(self.first_served, len(self))
+        self.last_served = grown(self.last_served, len(self))
+        self.first_served[rows] = time
+
+
+def _used_arms(decisions: Decisions) -> tuple[list[Arm], Ints]:
+    """The arms that occur, and each decision's place among them."""
+    used = np.bincount(decisions.arm).nonzero()[0]
+    return [decisions.arms[code] for code in used.tolist()], used.searchsorted(decisions.arm)

@@ -1,0 +1,1 @@
+"""Models keep evidence. Policies read them and keep nothing."""

@@ -1,0 +1,1 @@
+"""The armwise service: HTTP in front, Redis behind, the engine between them."""

@@ -1,0 +1,20 @@
+"""The `armwise` command. Each module of `commands` is one subcommand, by its function `command`."""
+
+import importlib
+import pkgutil
+
+import typer
+
+from armwise.cli import commands
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(help="Choose what to show, and learn from what happens.")(lambda: None)
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.command(module.name)(importlib.import_module(f"{commands.__name__}.{module.name}").command)
+    return app
+
+
+def main() -> None:
+    build()(prog_name="armwise")
