@@ -1,0 +1,39 @@
+"""Every way in which a column of text can be read as numbers or as times. Null marks a cell that cannot."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "?", "-")
+_TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y")
+_CLOCKS = (" %H:%M:%S%.f%#z", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "")
+
+
+def as_numbers(text: pl.Series, decimal: str) -> pl.Series:
+    """With this decimal mark. The other mark, a space or an apostrophe may set thousands apart."""
+    if decimal == "." and (plain := text.cast(pl.Float64, strict=False)).null_count() == text.null_count():
+        return plain
+    group = f"[{',' if decimal == '.' else '.'}\\s'’]"
+    form = rf"^[+-]?([1-9]\d{{0,2}}({group}\d{{3}})+|\d*)([{decimal}]\d*)?(e[+-]?\d+)?\s?%?$"
+    cell = pl.first().str.to_lowercase().replace(_TRUTH).str.replace("−", "-")
+    digits = cell.str.replace_all(f"{group}|%", "").str.replace(",", ".").cast(pl.Float64, strict=False)
+    value = digits / pl.when(cell.str.ends_with("%")).then(100).otherwise(1)
+    return text.to_frame().select(pl.when(cell.str.contains(form)).then(value)).to_series()
+
+
+def as_times(text: pl.Series) -> Iterator[pl.Series]:
+    """Seconds since 1970, once for each way of writing dates that fits the first cell. No zone means UTC."""
+    text = text.str.replace(r"(\d)T(\d)", "$1 $2").str.replace(r" ?(UTC|GMT)$", "Z")
+    for date in _DATES:
+        forms = [date + clock for clock in _CLOCKS]
+        if any(_parse(text.head(1), form).count() for form in forms):
+            seconds = _parse(text, forms[0])
+            for form in forms[1:]:
+                if seconds.has_nulls():
+                    seconds = seconds.fill_null(_parse(text, form))
+            yield seconds
+
+
+def _parse(text: pl.Series, form: str) -> pl.Series:
+    return text.str.to_datetime(form, strict=False, time_unit="us", cache=False).dt.epoch("us") / 1e6

@@ -1,0 +1,100 @@
+import csv
+import io
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from armwise_lab.tables import TableError, read_table
+
+
+@pytest.fixture
+def table(tmp_path):
+    def read(text, expected=("arm", "views")):
+        path = tmp_path / "table.csv"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read_table(path, expected)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'arm,views,rate\n007,1200,0.5\n"b, c",30,0.25\n',
+        '\ufeffArm ,VIEWS,Rate\r\n007,1200,0.5\r\n"b, c",30,0.25',
+        'arm,views,rate\r007,1200,0.5\r"b, c",30,0.25\r',
+        "sep=;\narm;views;rate\n007;1.200;0,5\nb, c;30;0,25\n;;\n",
+        "arm\tviews\trate\n007\t1\u00a0200\t50%\n \nb, c\t30.0\t2.5e-1\n",
+        'Tests, 2024\n\narm,views,rate,\n007,"1,200",0.5,\n,,,\n"b, c",30,0.25,\nTotal,1230,,\n',
+        'arm, views, rate\n 007 , 1200, 0.5\n"b, c", "30", 0.25\n',
+        ',arm,views,rate\n0,007,1200,0.5\n1,"b, c",30,0.25\n',
+    ],
+)
+@pytest.mark.parametrize("expected", [(), ("arm", "views")])
+def test_a_file_reads_the_same_however_it_was_saved(table, text, expected):
+    read = table(text, expected)
+    assert read.text("arm").to_list() == ["007", "b, c"]
+    assert read.numbers("views", whole=True).tolist() == [1200, 30]
+    assert read.numbers("rate").tolist() == [0.5, 0.25]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('Title\narm,views\n"a\nb",1\n\nc,many\n', "line 6, column 'views': 'many' is not a number"),
+        ("arm,views\na,\n", "line 2, column 'views': an empty cell"),
+        ("arm,views\na,NaN\n", "'NaN' is not a number"),
+        ("arm,views\na,-1\n", "'-1' is not a number from 0"),
+        ("arm;views\na;1.234\n", "'1.234' can be read in two ways"),
+        ("arm,views\na,1,5\n", "line 2: there are more cells"),
+        ("arm,clicks\na,1\n", "no column 'views'. Its columns are: arm, clicks"),
+        ("arm,views,arm\na,1,b\n", "two columns are called 'arm'"),
+        ('arm,views\n"a,1\nb,2\n', "quote"),
+        ("arm,views\n", "no rows"),
+        ("", "no rows"),
+        ("arm,views\ncafé,1\n".encode("cp1252"), "line 2: this is not utf-8 text"),
+    ],
+)
+def test_an_error_names_the_place_and_the_cause(table, text, message):
+    with pytest.raises(TableError, match=message):
+        table(text).numbers("views", low=0)
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        "2001-09-19T01:46:00Z",
+        "2001-09-19 03:46:00.000+02:00",
+        "2001-09-19 01:46:00 UTC",
+        "19/09/2001 01:46",
+        "9/19/2001 1:46 AM",
+        "19.09.2001 01:46:00",
+        "19 Sep 2001 01:46",
+        "1000863960",
+    ],
+)
+def test_times_are_read_in_common_spellings(table, time):
+    assert table(f"arm,time\na,{time}\n").times("time").tolist() == [1e9 + 10 * 86_400 - 40]
+
+
+def test_a_date_that_may_be_day_or_month_first_is_refused(table):
+    with pytest.raises(TableError, match="two ways"):
+        table("arm,time\na,01/02/2024\n").times("time")
+
+
+def test_features_are_amounts_only_where_a_whole_column_is_numbers(table):
+    assert table("arm,age,size\na,31,1\nb,n/a,XL\n").features(["age", "size"]) == [
+        {"age": 31.0, "size": "1"},
+        {"age": None, "size": "XL"},
+    ]
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.lists(st.text('ab,;"\n é', min_size=1).map("x{}x".format), min_size=1), st.sampled_from(",;\t"))
+def test_any_text_survives_a_csv_writer(tmp_path_factory, arms, separator):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([("arm", "views"), *((arm, 1) for arm in arms)])
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    path.write_bytes(text.getvalue().encode())
+    assert read_table(path, ["arm"]).text("arm").to_list() == arms
