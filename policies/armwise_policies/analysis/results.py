@@ -7,11 +7,15 @@ from pydantic import BaseModel, Field
 Interval = tuple[float, float]
 
 
-class Lift(BaseModel):
-    """Relative to the control: 0.1 is 10% better. From closed windows, and valid however often it is read."""
+class Bounds(BaseModel):
+    """From closed windows, and valid however often it is read."""
 
     estimate: float
     interval: tuple[float | None, float | None] = Field(description="Null where there is no bound yet.")
+
+
+class Lift(Bounds):
+    """Relative to the size of the control's mean: 0.1 is 10% more. Valid however often it is read."""
 
 
 class Counts(BaseModel):
@@ -24,8 +28,9 @@ class MetricResult(BaseModel):
     rewards: int
     reward_sum: float
     mean: float | None = None
-    interval: Interval | None = None
+    interval: Interval | None = Field(None, description="Null while `mean` is only the average so far.")
     lift: Lift | None = None
+    difference: Bounds | None = None
 
 
 class ArmResult(Counts):
@@ -33,19 +38,26 @@ class ArmResult(Counts):
     mean: float
     interval: Interval
     probability_best: float
+    settled_mean: Bounds | None = Field(None, description="The mean over the arm's own closed windows.")
     lift: Lift | None = None
-    metrics: dict[str, MetricResult] = {}
+    difference: Bounds | None = Field(None, description="The lift in the reward's own unit.")
+    metrics: dict[str, MetricResult] = Field(default_factory=dict)
 
 
 class HoldoutResult(Counts):
     """The decisions held out, and what the policy gains over them."""
 
     lift: Lift | None = None
+    difference: Bounds | None = None
+    metric_lifts: dict[str, Lift | None] = Field(default_factory=dict)
 
 
 class Verdict(BaseModel):
     state: Literal["running", "winner", "equivalent"] = "running"
     winner: str | None = None
+    contenders: list[str] = Field(
+        default_factory=list, description="The winner, the equivalent arms, or those not yet beaten."
+    )
     advice: str = Field("", description="What to do next, in plain words.")
 
 
