@@ -74,6 +74,12 @@ class Snapshot(ABC):
         weights = self.matching(ask)
         return self._with_exploration(weights / weights.sum(axis=1, keepdims=True), ask)
 
+    def slot_probabilities(self, ask: Ask, rng: np.random.Generator) -> Floats:
+        """(size or 1, count, k): each eligible arm's probability of each slot."""
+        if ask.count == 1:
+            return self.probabilities(ask)[:, None]
+        return self._remember(ask, lambda: self._rank(ask, rng))[1]
+
     def decide(self, ask: Ask, rng: np.random.Generator) -> Choices:
         return self._draw_one(ask, rng) if ask.count == 1 else self._draw_slate(ask, rng)
 

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from armwise_policies.arrays import Floats
+from armwise_policies.distributions import Normal
 from armwise_policies.knowledge import Knowledge
 from armwise_policies.models.rates import Belief, Rates
 from armwise_policies.policies.base import Policy
@@ -14,6 +15,9 @@ from armwise_policies.snapshot import Ask, PerArm, Snapshot
 
 class Thompson(Policy):
     kind: Literal["thompson"] = "thompson"
+
+    def prepare(self, knowledge: Knowledge, rules: Rules) -> None:
+        knowledge.model(Rates).keep_fitted = True
 
     def snapshot(self, knowledge: Knowledge, rules: Rules, rng: np.random.Generator) -> Snapshot:
         return _Draws(knowledge.model(Rates).belief(knowledge, rules), rng)
@@ -26,10 +30,20 @@ class Thompson(Policy):
 class _Draws(Snapshot):
     def __init__(self, belief: Belief, rng: np.random.Generator) -> None:
         super().__init__()
-        self._draws = PerArm(lambda arms: belief.draws(arms, 256, rng).astype(np.float32))
+        self._belief = belief
+        self._draws = PerArm(lambda arms: self._narrowed(arms).draws(256, rng).astype(np.float32))
+
+    def _narrowed(self, arms):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
+        pooled = self._belief.pooled(arms)
+        return Normal(pooled.mean, 0.75 * pooled.deviation)
 
     def scores(self, ask: Ask) -> Floats:
         return self._draws(ask)
 
+    def matching(self, ask: Ask) -> Floats:
+        if len(ask.offers) > 1:
+            return super().matching(ask)
+        return self._narrowed([ask.arms[code] for code in ask.offers[0].tolist()]).probability_best()[None]
+
     def explore(self, eligible: int) -> float:
-        return 1e-4 * eligible
+        return min(0.01, max((self._belief.decisions + 1) ** -0.5, 1e-4))

@@ -1,0 +1,116 @@
+"""Independent distributions, one for each arm, and the probability that each arm's draw is the highest."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from armwise_policies.arrays import Floats
+
+_DEVIATIONS = np.linspace(-5, 5, 31)
+_SHARED_POINTS = 48
+_MOST_EXACT_ARMS = 200
+_MOST_EVALUATIONS = 200_000
+
+
+class Distribution(ABC):
+    """`outline` and `cdf` may use any rising function of the reward as their scale."""
+
+    @abstractmethod
+    def outline(self) -> "Normal":
+        """Roughly where each arm lies."""
+
+    @abstractmethod
+    def cdf(self, points: Floats) -> Floats:
+        """(arms, points)"""
+
+    @abstractmethod
+    def draws(self, size: int, rng: np.random.Generator) -> Floats:
+        """(arms, size)"""
+
+    @abstractmethod
+    def quantile(self, level: float) -> Floats:
+        """(arms,)"""
+
+    def probability_best(self) -> Floats:
+        """∫ fᵢ Πⱼ Fⱼ over the other arms j, to about 0.001.
+
+        The maximum has the distribution G = Π Fⱼ. Each step of G along a grid is shared out in proportion
+        to the arms' steps in log Fⱼ, so the result adds up to 1 and equal arms get equal shares.
+        """
+        points = _grid(self.outline())
+        logs = np.log(self.cdf(points) + 1e-30)
+        steps = -logs
+        steps[:, :-1] += logs[:, 1:]
+        np.maximum(steps, 1e-200, out=steps)
+        total = steps.sum(axis=0)
+        shares = steps @ (np.exp(logs.sum(axis=0) + total) * -np.expm1(-total) / total)
+        return shares / shares.sum()
+
+
+def _grid(outline: "Normal") -> Floats:
+    """Points that resolve the upper envelope of the arms, the surest contender, and any crowd of them."""
+    knots = outline.mean[:, None] + outline.deviation[:, None] * _DEVIATIONS
+    surest = knots[knots[:, 0].argmax()]
+    parts = [knots.max(axis=0), surest[1:]]
+    if len(knots) <= _MOST_EXACT_ARMS:
+        crowd = np.sort(knots[knots > surest[0]])
+        parts.append(crowd[:: len(crowd) // _SHARED_POINTS + 1])
+    points = np.unique(np.concatenate(parts))
+    return points[:: len(points) * len(knots) // _MOST_EVALUATIONS + 1]
+
+
+@dataclass(slots=True)
+class Normal(Distribution):
+    mean: Floats
+    deviation: Floats
+
+    def __post_init__(self) -> None:
+        self.deviation = np.maximum(self.deviation, 1e-13 * np.abs(self.mean) + 1e-100)
+
+    def outline(self) -> "Normal":
+        return self
+
+    def cdf(self, points: Floats) -> Floats:
+        return special.ndtr((points - self.mean[:, None]) / self.deviation[:, None])
+
+    def draws(self, size: int, rng: np.random.Generator) -> Floats:
+        return self.mean[:, None] + self.deviation[:, None] * rng.standard_normal((len(self.mean), size))
+
+    def quantile(self, level: float) -> Floats:
+        return self.mean + self.deviation * special.ndtri(level)
+
+
+@dataclass(slots=True)
+class Beta(Distribution):
+    """Its outline and cdf are on the scale of log odds, which keeps rates near 0 and 1 apart."""
+
+    alpha: Floats
+    beta: Floats
+
+    @property
+    def mean(self) -> Floats:
+        return self.alpha / (self.alpha + self.beta)
+
+    def outline(self) -> Normal:
+        shapes = np.stack([self.alpha, self.beta])
+        trigamma = 1 / shapes**2 + 1 / (shapes + 0.5)
+        return Normal(special.psi(self.alpha) - special.psi(self.beta), np.sqrt(trigamma.sum(axis=0)))
+
+    def cdf(self, points: Floats) -> Floats:
+        if len(self.alpha) > _MOST_EXACT_ARMS:
+            return special.ndtr(self._normal_scores(points))
+        return special.betainc(self.alpha[:, None], self.beta[:, None], special.expit(points))
+
+    def draws(self, size: int, rng: np.random.Generator) -> Floats:
+        return rng.beta(self.alpha[:, None], self.beta[:, None], (len(self.alpha), size))
+
+    def quantile(self, level: float) -> Floats:
+        return special.betaincinv(self.alpha, self.beta, level)
+
+    def _normal_scores(self, points: Floats) -> Floats:
+        """Paulson's (1942) cube-root approximation, for when there are too many arms to be exact."""
+        a, b = 1 / (9 * self.alpha[:, None]), 1 / (9 * self.beta[:, None])
+        root = np.cbrt(a / b) * np.exp(points.clip(-300, 300) / 3)
+        return ((1 - b) * root - (1 - a)) / np.sqrt(b * root**2 + a)

@@ -1,0 +1,67 @@
+"""The sizes of numeric rewards, kept so that no scale, sign or offset costs precision."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from armwise_policies.arrays import Floats, Ints, grown
+from armwise_policies.codec import stored
+from armwise_policies.distributions import Normal
+from armwise_policies.models.population import Population
+
+_SIZE_SPREAD = 0.25
+"""Before any data: arms' mean sizes differ by about this share of a size."""
+_BORROWED_REWARDS = 6
+"""An arm's own variance counts as much as that of all arms once it has this many rewards."""
+
+
+@stored("amounts")
+@dataclass
+class Amounts:
+    unit: float = 0.0
+    """The largest size so far. All else is in this unit, so that squares neither overflow nor vanish."""
+    origin: float = 0.0
+    """The first size, from which the others are measured."""
+    sums: Floats = field(default_factory=lambda: np.zeros((0, 2)))
+    """By arm: the sum of those distances and of their squares, over the decisions whose total is not 0."""
+
+    def add(self, rows: Ints, before: Floats, after: Floats, weight: Floats) -> None:
+        largest = float(np.abs(after).max())
+        if largest > self.unit:
+            shrink = self.unit / largest
+            self.origin = self.origin * shrink if self.unit else after[after != 0][0] / largest
+            self.sums *= [shrink, shrink**2]
+            self.unit = largest
+        if self.unit:
+            # A total from before this model began, or under a higher cap, may exceed the unit.
+            totals = np.stack([before.clip(-self.unit, self.unit), after])
+            old, new = np.where(totals != 0, totals / self.unit - self.origin, 0)
+            np.add.at(self.sums, rows, np.stack([new - old, new**2 - old**2], axis=1) * weight[:, None])
+
+    def padded(self, length: int) -> "Amounts":
+        return replace(self, unit=self.unit or 1.0, sums=grown(self.sums, length).copy())
+
+
+class Sizes:
+    """Each arm's mean size of a reward that is not 0, in the unit of the amounts."""
+
+    def __init__(self, amounts: Amounts, rewards: Floats) -> None:
+        distance, squares = amounts.sums.T
+        seen = rewards > 1e-9
+        offset = np.where(seen, distance, 0) / np.maximum(rewards, 1e-9)
+        scatter = np.where(seen, np.maximum(squares - distance * offset, 0), 0)
+        self.rewards, self.means = rewards, amounts.origin + offset
+
+        say = rewards / (rewards + _BORROWED_REWARDS) + 1e-100
+        magnitude = np.sqrt(say @ (self.means**2 + scatter / np.maximum(rewards, 1)) / say.sum()) or 1.0
+        freedom = np.maximum(rewards - 1, 0)
+        # Until rewards have been seen to differ, one may be off by as much as its size.
+        shared = scatter.sum() / (freedom.sum() + 1e-9) + (magnitude / (1 + freedom.sum()) ** 2) ** 2
+        self.variances = (scatter + _BORROWED_REWARDS * shared) / (freedom + _BORROWED_REWARDS) + 1e-60
+        self.magnitude = max(magnitude, 1e-30)
+        guess = Population(say @ self.means / say.sum(), _SIZE_SPREAD * self.magnitude)
+        self.population = Population.learn(self.means, rewards / self.variances, guess, doubt=self.magnitude)
+
+    def posterior(self, rows: Ints, widening: float = 1.0) -> Normal:
+        population = self.population._replace(deviation=self.population.deviation * widening)
+        return population.posterior(self.means[rows], self.rewards[rows] / self.variances[rows])

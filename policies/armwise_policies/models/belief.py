@@ -1,0 +1,167 @@
+"""What is believed of each arm's expected reward, at one moment."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from armwise_policies.arm_table import ArmTable
+from armwise_policies.arms import Arm
+from armwise_policies.arrays import Floats, Ints
+from armwise_policies.distributions import Beta, Normal
+from armwise_policies.fields import MAX_LIVE_ARMS
+from armwise_policies.models.amounts import Amounts, Sizes
+from armwise_policies.models.levels import Exposure
+from armwise_policies.models.population import Population, log_odds, population_of_log_odds
+
+_WIDE = 2.0
+"""The deviation in log odds of a prior that says next to nothing."""
+_CONFLICT = 16.0
+"""A user's prior keeps its full weight until the data are 4 standard errors from it."""
+
+
+class Estimates(NamedTuple):
+    mean: Floats
+    low: Floats
+    high: Floats
+    probability_best: Floats
+
+
+class Counts(NamedTuple):
+    """As a textbook has them: each decision counts at once. An arm's own prior is included."""
+
+    decisions: Floats
+    total: Floats
+
+
+class Belief:
+    """The posterior as it stands, never narrowed. Later folds leave it alone; unseen arms get the prior.
+
+    Its arrays have a last row of zeros, which is where an unseen arm's row of -1 points.
+    """
+
+    def __init__(
+        self,
+        table: ArmTable,
+        decisions: Floats,
+        rewards: Floats,
+        amounts: Amounts | None,
+        exposure: Callable[[], Exposure],
+    ) -> None:
+        self._table, self._decisions, self._rewards, self._amounts = table, decisions, rewards, amounts
+        self._exposure = exposure
+        self.unit = amounts.unit if amounts else 1.0
+        self.decisions = float(decisions.sum())
+
+    def draws(self, arms: Sequence[Arm], size: int, rng: np.random.Generator) -> Floats:
+        """(arms, size): draws of each arm's expected reward."""
+        return self.posterior(arms).draws(size, rng) * self.unit
+
+    def estimates(self, arms: Sequence[Arm]) -> Estimates:
+        """What results report: the mean, its 95% interval, and the probability of being best of these."""
+        posterior = self.posterior(arms)
+        low, high = posterior.quantile(0.025), posterior.quantile(0.975)
+        mean = posterior.mean
+        bounds = np.minimum(low, mean) * self.unit, np.maximum(high, mean) * self.unit
+        return Estimates(mean * self.unit, *bounds, posterior.probability_best())
+
+    def counts(self, arms: Sequence[Arm]) -> Counts:
+        rows, (mean, weight) = self._table.find(arms), self._priors(arms)
+        total = self._rewards[rows]
+        if self._amounts:
+            total = (total * self._amounts.origin + self._amounts.sums[rows, 0]) * self.unit
+        return Counts(self._decisions[rows] + weight, total + mean * weight)
+
+    def posterior(self, arms: Sequence[Arm]) -> Beta | Normal:
+        """In `unit`s, under a prior so weak that each arm's own data speak."""
+        rows, priors = self._table.find(arms), self._priors(arms)
+        decisions, rewards = self._evidence[:, rows]
+        typical, deviation = special.expit(self._population.mean), max(self._population.deviation, 1)
+        weight = max(0.5 / (typical * (1 - typical) * deviation**2), 1)
+        if not self.decisions:
+            typical, weight = 0.5, 2
+        if self._amounts:
+            rates = (rewards + weight * typical) / (decisions + weight)
+            chance = Normal(rates, np.sqrt(rates * (1 - rates) / (decisions + weight + 1)))
+            return self._times_size(chance, self._sizes.posterior(rows, widening=4), rows, priors)
+        mean, own_weight = _trusted(priors, decisions, rewards)
+        weights = np.where(own_weight > 0, own_weight, weight)
+        alpha = np.where(own_weight > 0, mean, typical) * weights
+        return Beta(
+            np.maximum(alpha + rewards, 0.01), np.maximum(weights - alpha + decisions - rewards, 0.01)
+        )
+
+    def pooled(self, arms: Sequence[Arm]) -> Normal:
+        """Under the prior that the other arms have taught. In log odds if binary, else in `unit`s."""
+        rows, priors = self._table.find(arms), self._priors(arms)
+        decisions, rewards = self._evidence[:, rows]
+        if self._amounts:
+            odds = log_odds(self._population, decisions, rewards)
+            rates = special.expit(odds.mean)
+            chance = Normal(rates, rates * (1 - rates) * odds.deviation)
+            return self._times_size(chance, self._sizes.posterior(rows), rows, priors)
+        if not priors[1].any():
+            return log_odds(self._population, decisions, rewards)
+        mean, weight = _trusted(priors, decisions, rewards)
+        deviation = np.where(weight > 0, _WIDE, self._population.deviation)
+        return log_odds(self._population, decisions + weight, rewards + mean * weight, deviation, steps=4)
+
+    @cached_property
+    def _evidence(self) -> Floats:
+        """Decisions and rewards, both cut down by as much as the doubt about the levels takes away."""
+        exposure = self._exposure()
+        decisions = np.maximum(exposure.decisions, self._rewards)
+        spent = exposure.doubt * self._rewards * decisions / (decisions - self._rewards + 1)
+        return np.stack([decisions, self._rewards]) / (1 + spent)
+
+    @cached_property
+    def _population(self) -> Population:
+        return population_of_log_odds(*self._evidence)
+
+    @cached_property
+    def _sizes(self) -> Sizes:
+        assert self._amounts
+        return Sizes(self._amounts, self._rewards)
+
+    def _times_size(self, chance: Normal, size: Normal, rows: Ints, priors: Floats) -> Normal:
+        """The chance of a reward times its size, joined with the arms' own priors."""
+        mean = chance.mean * size.mean
+        second_moment = size.mean**2 + size.deviation**2
+        variance = (chance.mean * size.deviation) ** 2 + chance.deviation**2 * second_moment
+        if priors[1].any():
+            gap = priors[0].clip(-1e30 * self.unit, 1e30 * self.unit) / self.unit - mean
+            decisions = self._evidence[0, rows]
+            weight = (
+                priors[1] / np.maximum(gap**2 / (variance + 1e-200) * (decisions > 1) / _CONFLICT, 1) ** 2
+            )
+            say = weight / (weight + decisions + 1e-100)
+            mean, variance = mean + say * gap, variance * (decisions + 1) / (decisions + 1 + weight)
+        return Normal(mean, np.sqrt(variance))
+
+    def _priors(self, arms: Sequence[Arm]) -> Floats:
+        """(2, arms): the mean and the weight of each arm's own prior. 0 for one without."""
+        priors, described = np.zeros((2, len(arms))), self._table.descriptions
+        for place, arm in enumerate(arms):
+            if arm.prior:
+                priors[:, place] = arm.prior.mean, arm.prior.weight
+            elif described and arm.features is None and '"prior"' in described.get(arm.id, ""):
+                priors[:, place] = _described_prior(described[arm.id])
+        return priors
+
+
+@lru_cache(MAX_LIVE_ARMS)
+def _described_prior(description: str) -> tuple[float, float]:
+    prior = Arm.model_validate_json(description).prior
+    return (prior.mean, prior.weight) if prior else (0, 0)
+
+
+def _trusted(priors: Floats, decisions: Floats, rewards: Floats) -> tuple[Floats, Floats]:
+    """Priors for a rate, with the weight cut where the data refute them, however great it was."""
+    mean, weight = priors
+    rates = (rewards + mean) / (decisions + 1)
+    inner = mean.clip(1e-9, 1 - 1e-9)
+    deviance = 2 * decisions * (special.rel_entr(rates, inner) + special.rel_entr(1 - rates, 1 - inner))
+    conflict = deviance * weight / (weight + decisions + 1e-100) / _CONFLICT
+    return mean, np.where(conflict > 1, np.minimum(weight, decisions) / np.maximum(conflict, 1), weight)
