@@ -14,6 +14,8 @@ from armwise_policies.arms import Arm
 from armwise_policies.arrays import Floats, Ints, grown
 from armwise_policies.fields import Features
 
+DRAWS = 256
+"""How many scores of each arm a sampling policy keeps."""
 _REMEMBERED_OFFERS = 256
 
 

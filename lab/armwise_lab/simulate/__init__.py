@@ -1,0 +1,1 @@
+"""Compares policies offline: the served code, on a virtual clock."""

@@ -1,0 +1,35 @@
+"""Reads a CSV of past tests, one row for each arm, whose observed rates a simulation takes as true."""
+
+from pathlib import Path
+
+import numpy as np
+
+from armwise_lab.simulate.case import ScenarioError
+from armwise_lab.tables import read_table
+from armwise_policies.arrays import Floats
+from armwise_policies.fields import MAX_OFFERED_ARMS
+
+_TEST = ("test_id", "test", "experiment", "experiment_id")
+_SHOWN = ("impressions", "decisions", "visitors", "views")
+_REWARDED = ("clicks", "rewards", "conversions")
+
+
+def read_past_tests(path: Path) -> list[Floats]:
+    """The rates of each test's arms, in the file's order. With no column of tests, the file is one test."""
+    table = read_table(path, expected=[*_TEST, *_SHOWN, *_REWARDED])
+    shown_name, rewarded_name = table.column(*_SHOWN), table.column(*_REWARDED)
+    shown, rewarded = (table.numbers(name, low=0, whole=True) for name in (shown_name, rewarded_name))
+    for row in (rewarded > shown).nonzero()[0].tolist():
+        raise table.error(row, rewarded_name, f"is more than the {shown_name}")
+    test_name = table.find(*_TEST)
+    tests: dict[str, list[float]] = {}
+    for test, decisions, rewards in zip(
+        table.text(test_name) if test_name else [""] * len(shown), shown, rewarded, strict=True
+    ):
+        if decisions:
+            tests.setdefault(test, []).append(rewards / decisions)
+    if not tests:
+        raise ScenarioError(f"{path}: no row has any {shown_name}")
+    if max(map(len, tests.values())) > MAX_OFFERED_ARMS:
+        raise ScenarioError(f"{path}: a test has over {MAX_OFFERED_ARMS:,} arms; add a test_id column")
+    return [np.array(rates) for rates in tests.values()]
