@@ -136,4 +136,4 @@ def about_a_test(reward: Reading, vitals: Vitals, running: bool, settings: Setti
 def _never_met(reward: Reading, settings: Settings) -> list[str]:
     """Two arms, if there are any, of which one was never served while the other had a chance."""
     unmet = np.argwhere(np.isnan(reward.means.estimate) & ~np.eye(len(settings.compared), dtype=np.bool_))
-    return [settings.compared[at] for at in unmet[0]] if len(unmet) and reward.tail.rewarded else []
+    return [settings.compared[at] for at in unmet[0]] if len(unmet) else []

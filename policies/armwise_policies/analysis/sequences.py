@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armwise_policies.analysis.contrasts import Contrasts
-from armwise_policies.analysis.tail import LEAST_VARIANCE
+from armwise_policies.analysis.tail import LEAST_VARIANCE, stretched
 from armwise_policies.arrays import Floats
 from armwise_policies.rules import Rules
 
@@ -57,25 +57,24 @@ def means(contrasts: Contrasts, name: str, arms: int, rules: Rules) -> Bounded:
     variance = mean_square - mean * (2 * squared_total / squared - mean)
     variance = np.maximum(variance, LEAST_VARIANCE * mean_square)
 
-    conversions = tail.yield_per_decision() / (1 / size + 1 / size.T)
+    binary = (rules.metrics[name] if name else rules.reward).kind == "binary"
+    conversions = tail.information(binary=binary) / (1 / size + 1 / size.T)
     # Each of the other arms' lifts gets an equal part of alpha, and half of that on either side.
     firmness = size / critical_square(conversions, rules.verdict.alpha / max(arms - 1, 1))
-    down, up = tail.reach()
-    binary = (rules.metrics[name] if name else rules.reward).kind == "binary"
     if binary:
         return Bounded(mean, _to_limit(firmness, variance, mean), _to_limit(firmness, variance, 1 - mean))
-    # A decision can always go unrewarded, so 0 is within reach; and it is a limit until a value passes it.
-    below = (
-        _to_limit(firmness, variance, mean)
-        if tail.lowest == 0 < tail.highest
-        else _unlimited(firmness, variance, np.maximum(down, mean))
+    (down, up), (negative, positive) = tail.reach(), tail.signs()
+    # An arm with few, large amounts hides among others with many small ones, so it has its own reach too.
+    amount = np.fmin(variance / abs(mean), 1)
+    own = np.where(variance > 0, stretched(amount, size * variance / amount**2), 0)
+    # A decision can always go unrewarded, so 0 is within reach; and it is a limit if no value passes it.
+    below = _unlimited(firmness, variance, np.maximum(down, np.where(mean < 0, own, mean)))
+    above = _unlimited(firmness, variance, np.maximum(up, np.where(mean > 0, own, -mean)))
+    return Bounded(
+        mean,
+        below if negative else _to_limit(firmness, variance, mean),
+        above if positive else _to_limit(firmness, variance, -mean),
     )
-    above = (
-        _to_limit(firmness, variance, -mean)
-        if tail.lowest < 0 == tail.highest
-        else _unlimited(firmness, variance, np.maximum(up, -mean))
-    )
-    return Bounded(mean if tail.rewarded else mean * np.nan, below, above)
 
 
 def critical_square(information: Floats, alpha: float) -> Floats:

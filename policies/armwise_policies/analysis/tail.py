@@ -8,6 +8,8 @@ from armwise_policies.arrays import Floats, Ints
 from armwise_policies.codec import stored
 
 _DEGREES = np.array([1, 1, 2, 3, 4])
+_SURE_OF_SIGN = 20
+FEW_CARRIERS = 25
 LEAST_VARIANCE = 1e-13
 """As a share of the mean square. A variance below it is lost in the rounding of the sums."""
 
@@ -45,18 +47,29 @@ class Tail:
         self.powers = self.powers * (former / self.unit) ** _DEGREES + added
         return former / self.unit
 
-    def yield_per_decision(self) -> float:
-        """(E|x|)² / E[x²]: for clicks their rate, and for amounts the click rate that is as informative."""
+    def information(self, *, binary: bool) -> float:
+        """What one decision is worth in rare conversions: p(1 − p) for clicks, (E|x|)²/E[x²] for amounts."""
+        if binary:
+            return (self.rewarded + 1) * (self.decisions - self.rewarded + 1) / (self.decisions + 2) ** 2
         size, _, squares = self.powers[:3]
-        return (size * size / squares if squares else 1.0) / max(self.decisions, 1)
+        return size * size / squares / self.decisions if squares else 0.0
 
     def reach(self) -> tuple[float, float]:
-        """How far below and above the mean the values lie that make up the variance: √(μ₄/μ₂)."""
+        """How far below and above the mean a value may lie that an arm has missed so far.
+
+        That is √(μ₄/μ₂), the size of the values that make up the variance, on each side where they occur.
+        """
         if not self.rewarded:
             return 0.0, 0.0
         mean, second, fourth = self._central_moments()
-        reach = np.sqrt(fourth / second)
-        return min(reach, mean - self.lowest / self.unit), min(reach, self.highest / self.unit - mean)
+        seen = np.array([mean - self.lowest / self.unit, self.highest / self.unit - mean])
+        down, up = stretched(np.minimum(seen, np.sqrt(fourth / second)), self.carriers())
+        return down, up
+
+    def signs(self) -> tuple[bool, bool]:
+        """Whether values may be negative, and whether positive. A few of one sign prove nothing."""
+        few = self.rewarded < _SURE_OF_SIGN
+        return few or self.lowest < 0, few or self.highest > 0
 
     def carriers(self) -> float:
         """About how many decisions carry the variance: n·μ₂²/μ₄. Few, if the tail is heavy."""
@@ -70,3 +83,8 @@ class Tail:
         second = max(squares - mean * mean, LEAST_VARIANCE * squares)
         fourth = fourths - 4 * mean * cubes + 6 * mean**2 * squares - 3 * mean**4
         return mean, second, max(fourth, second * second)
+
+
+def stretched(size: Floats, carriers: Floats | float) -> Floats:
+    """While few values of this size carry the variance, larger ones are likely to come."""
+    return size * (1 + FEW_CARRIERS / carriers)
