@@ -1,0 +1,1 @@
+"""What journeys have shown: visits, moves between states, and the values of the model-free policies."""

@@ -1,0 +1,190 @@
+"""How often each pair of a state and an arm was served, what it paid, and how often the journey went on.
+
+Neither a missing reward nor a journey given up is ever reported, and waiting for the window would learn too
+late. So a decision of age t counts as 1 − exp(−t / τ) of a visit, τ being the mean delay seen in its state,
+for rewards and for steps apart. What has arrived or settled counts in full, so any error passes.
+"""
+
+from dataclasses import dataclass, field
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from armwise_policies.arm_table import ArmTable
+from armwise_policies.arrays import Bools, Floats, Ints, Objects
+from armwise_policies.codec import stored
+from armwise_policies.events import ABANDONED, Decisions, Events, Rewarded, Settled, Stepped
+from armwise_policies.fields import MAX_LIVE_ARMS, MAX_STATES
+from armwise_policies.models.journeys.table import Table
+
+MAX_PAIRS = 100_000
+TINY = 1e-12
+_IDLE_ROUNDS = 100
+"""After this many folds in which its state was served and it was not, an arm may no longer be on offer."""
+_FADING = (
+    *("served", "settled", "rewarded", "resolved", "moved"),
+    *("reward", "reward_squares", "reward_awaited", "step_awaited"),
+)
+
+
+class Evidence(NamedTuple):
+    """One entry for each pair."""
+
+    state: Ints
+    offered: Bools
+    """Whether it was served lately. Only such a pair adds to the value of its state."""
+    reward_visits: Floats
+    reward: Floats
+    variance: Floats
+    step_visits: Floats
+    onward: Floats
+    """The chance that the journey goes on."""
+
+    @property
+    def visits(self) -> Floats:
+        return np.minimum(self.reward_visits, self.step_visits)
+
+
+def pair_keys(state: Ints, row: Ints) -> Ints:
+    """Negative if the state or the arm is unknown."""
+    return np.where(row < 0, -1, state * MAX_LIVE_ARMS + row)
+
+
+def _look_up(places: dict[str, int], names: Objects) -> Ints:
+    return np.fromiter(map(places.get, names.tolist(), repeat(-1)), np.int64, len(names))
+
+
+@stored("journey_visits")
+@dataclass
+class Visits:
+    now: float = 0.0
+    half_life: float = np.inf
+    largest: float = 0.0
+    """The largest total, of either sign, that one decision has earned."""
+    index: dict[str, int] = field(default_factory=dict)
+    """Each state's place in `states`."""
+    states: Table = field(default_factory=Table)
+    pairs: Table = field(default_factory=Table)
+
+    def fold(self, events: Events) -> None:
+        """Take in events whose decisions all have a state."""
+        if events.decided:
+            self._admit(events.decided)
+        for rewarded in events.rewarded:
+            self._reward(rewarded)
+        if events.stepped:
+            self._step(events.stepped)
+        if events.settled:
+            self._settle(events.settled)
+        if events.decided:  # Last, so that the delays in this very fold count.
+            self._serve(events.decided)
+
+    def advance(self, now: float, half_life: float | None) -> float:
+        """Let time pass. Returns the factor by which evidence has faded."""
+        elapsed, self.now = max(now - self.now, 0.0), max(now, self.now)
+        self.half_life = half_life or np.inf
+        state = self.pairs.keys // MAX_LIVE_ARMS
+        for kind in ("reward", "step"):
+            self.pairs[f"{kind}_awaited"] *= np.exp(-elapsed / self.delay(kind))[state]
+        if (fade := 0.5 ** (elapsed / self.half_life)) < 1:
+            for name in _FADING:
+                self.pairs[name] *= fade
+        return fade
+
+    def evidence(self) -> Evidence:
+        pairs = self.pairs
+        state = pairs.keys // MAX_LIVE_ARMS
+        known = np.maximum(np.maximum(pairs["settled"], pairs["rewarded"]), TINY)
+        reward_visits = np.maximum(pairs["served"] - pairs["reward_awaited"], known)
+        step_visits = np.maximum(pairs["served"] - pairs["step_awaited"], np.maximum(pairs["resolved"], TINY))
+        reward = pairs["reward"] / reward_visits
+        variance = np.maximum(pairs["reward_squares"] / reward_visits - reward**2, 0)
+        offered = self.states["round"][state] - pairs["round"] < _IDLE_ROUNDS
+        onward = pairs["moved"] / step_visits
+        return Evidence(state, offered, reward_visits, reward, variance, step_visits, onward)
+
+    def unexplored(self, evidence: Evidence) -> Bools:
+        """The states that may have an untried arm. Such arms go first, so a repeat shows none is left."""
+        offered = np.bincount(evidence.state, evidence.offered, len(self.index))
+        return (self.states["decisions"] <= offered) | (offered == 0)
+
+    def ceiling(self, evidence: Evidence, max_reward: float | None) -> float:
+        """The most that a step is taken to pay: as told, unless a pair pays more, or else as seen."""
+        if max_reward is None:
+            return max(self.largest, TINY) if self.largest else 1.0
+        return float(evidence.reward.max(initial=max_reward))
+
+    def delay(self, kind: str) -> Floats:
+        """Each state's mean delay of a "reward" or a "step". That of all states counts as one observation."""
+        total, count = self.states[f"{kind}_delays"], self.states[f"{kind}s"]
+        return (total + total.sum() / max(count.sum(), 1)) / (count + 1) + TINY
+
+    def find_states(self, names: Objects) -> Ints:
+        return _look_up(self.index, names)
+
+    def keys(self, decisions: Decisions) -> Ints:
+        assert decisions.state is not None
+        return pair_keys(self.find_states(decisions.state), decisions.row)
+
+    def next_keys(self, stepped: Stepped, arms: ArmTable) -> Ints:
+        return pair_keys(self.find_states(stepped.next_state), _look_up(arms.rows, stepped.next_arm))
+
+    def weight(self, decisions: Decisions) -> Floats:
+        return decisions.count * self.faded(decisions.time)
+
+    def faded(self, time: Floats) -> Floats:
+        return np.exp2(-self.age(time) / self.half_life)
+
+    def age(self, time: Floats) -> Floats:
+        return np.maximum(self.now - time, 0)
+
+    def _admit(self, decided: Decisions) -> None:
+        assert decided.state is not None
+        for name in dict.fromkeys(decided.state.tolist()):
+            if name not in self.index and len(self.index) < MAX_STATES:
+                self.index[name] = len(self.index)
+        self.states.admit(np.arange(len(self.states), len(self.index)))
+        keys = self.keys(decided)
+        self.pairs.admit(keys[keys >= 0])
+
+    def _locate(self, decisions: Decisions) -> tuple[Ints, Ints, Floats]:
+        """Each decision's pair, state and weight. The weight is 0 where the pair is not kept."""
+        place = self.pairs.find(self.keys(decisions))
+        return place, self.pairs.keys[place] // MAX_LIVE_ARMS, self.weight(decisions) * (place >= 0)
+
+    def _serve(self, decided: Decisions) -> None:
+        place, state, weight = self._locate(decided)
+        self.pairs.add("served", place, weight)
+        for kind in ("reward", "step"):
+            awaited = np.exp(-self.age(decided.time) / self.delay(kind)[state])
+            self.pairs.add(f"{kind}_awaited", place, weight * awaited)
+        kept = place >= 0
+        self.states.add("decisions", state, decided.count * kept.astype(np.float64))
+        self.states["round"][state[kept]] += 1
+        self.pairs["round"][place[kept]] = self.states["round"][state[kept]]
+
+    def _reward(self, rewarded: Rewarded) -> None:
+        place, state, weight = self._locate(rewarded.of)
+        total = rewarded.before + rewarded.value
+        self.largest = max(self.largest, float(np.abs(total).max()))
+        self.pairs.add("rewarded", place, weight * (rewarded.before == 0))
+        self.pairs.add("reward", place, weight * rewarded.value)
+        self.pairs.add("reward_squares", place, weight * (total**2 - rewarded.before**2))
+        self._time("reward", state, weight * (rewarded.value != 0), rewarded.arrived - rewarded.of.time)
+
+    def _step(self, stepped: Stepped) -> None:
+        place, state, weight = self._locate(stepped.of)
+        moved = weight * (self.find_states(stepped.next_state) >= 0)
+        self.pairs.add("resolved", place, weight)
+        self.pairs.add("moved", place, moved)
+        self._time("step", state, moved, self.age(stepped.of.time))
+
+    def _settle(self, settled: Settled) -> None:
+        place, _, weight = self._locate(settled.of)
+        self.pairs.add("settled", place, weight)
+        self.pairs.add("resolved", place, weight * (settled.next_key == ABANDONED))
+
+    def _time(self, kind: str, state: Ints, weight: Floats, delay: Floats) -> None:
+        self.states.add(f"{kind}s", state, weight)
+        self.states.add(f"{kind}_delays", state, weight * np.maximum(delay, 0))
