@@ -66,10 +66,15 @@ class Table:
         shown = "an empty cell" if value is None else repr(value[:80])
         return TableError(f"{self.path}, line {self.lines[int(row)]}, column {column!r}: {shown} {problem}")
 
+    def refuse(self, wrong: pl.Series, name: str, problem: str) -> None:
+        """Raise `error` for the first row that is wrong, if any."""
+        if wrong.any():
+            raise self.error(wrong.arg_true()[0], name, problem)
+
     def text(self, name: str) -> pl.Series:
         """A column in which no cell may be empty."""
         text = self.cells[self.column(name)]
-        self._refuse(text.is_null(), name, "is not allowed; fill it in or delete the row")
+        self.refuse(text.is_null(), name, "is not allowed; fill it in or delete the row")
         return text
 
     def numbers(
@@ -121,15 +126,11 @@ class Table:
     def _agreed(self, readings: list[pl.Series], name: str, kind: str, fix: str) -> Floats:
         """The reading that covers every cell, unless another does too and disagrees."""
         best, *others = sorted(readings, key=pl.Series.null_count)
-        self._refuse(best.is_null(), name, f"is not {kind}; correct it or delete the row")
+        self.refuse(best.is_null(), name, f"is not {kind}; correct it or delete the row")
         for other in others:
             if not other.has_nulls():
-                self._refuse(best != other, name, f"can be read in two ways; {fix}")
+                self.refuse(best != other, name, f"can be read in two ways; {fix}")
         return best.to_numpy(writable=True)
-
-    def _refuse(self, wrong: pl.Series, name: str, problem: str) -> None:
-        if wrong.any():
-            raise self.error(wrong.arg_true()[0], name, problem)
 
 
 def read_table(path: Path, expected: Sequence[str] = (), encoding: str = "utf-8-sig") -> Table:

@@ -1,0 +1,81 @@
+"""How often the intervals of `armwise evaluate` hold the truth, and how long it takes.
+
+python -m benchmarks.evaluate coverage [--runs N] [--policy KIND]
+python -m benchmarks.evaluate speed [--rows N] [--policy KIND]...
+"""
+
+import json
+import resource
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import typer
+
+from armwise_lab.evaluate.candidates import Always, candidate
+from armwise_lab.evaluate.report import judge
+from benchmarks.logs import Watched, World, write_export
+
+WORLDS = {
+    "uniform log, 5% clicks": World(),
+    "uniform log, 1% clicks, 2,000 rows": World(rows=2_000, rate=0.01),
+    "skewed log, 1% clicks": World(logger="skewed", rate=0.01),
+    "skewed log, 40% clicks": World(logger="skewed", rate=0.4),
+    "Thompson log, 2% clicks": World(logger="thompson", rate=0.02),
+    "Thompson log, 20% clicks": World(logger="thompson", rate=0.2),
+    "skewed log, revenue with σ = 1": World(logger="skewed", revenue=1),
+    "uniform log, revenue with σ = 2": World(revenue=2),
+}
+ESTIMATORS = ("ips", "self_normalised", "doubly_robust", "replay")
+
+app = typer.Typer(add_completion=False)
+
+
+def covered(world: World, policy: str, runs: int) -> tuple[dict[str, float], float]:
+    """The share of each estimator's intervals that held the truth, and the share of runs with an estimate."""
+    hits = defaultdict(list)
+    for seed in range(runs):
+        rng = np.random.default_rng(seed)
+        log, means = world.log(rng)
+        watched = Watched(
+            Always("arm-0", log) if policy == "arm" else candidate(policy, log, None, rng), means
+        )
+        for name, estimate in judge(log, [watched], world.rows // 25, seed).policies[0].estimates.items():
+            hits[name].append(estimate.interval[0] <= watched.truth <= estimate.interval[1])
+    return {name: float(np.mean(each)) for name, each in hits.items()}, len(hits["ips"]) / runs
+
+
+@app.command()
+def coverage(runs: int = 400, policy: str = "uniform") -> None:
+    """`--policy arm` judges one fixed arm."""
+    print(f"{policy:36}", *(f"{name:>15}" for name in (*ESTIMATORS, "estimated")))
+    for name, world in WORLDS.items():
+        shares, estimated = covered(world, policy, runs)
+        print(
+            f"{name:36}", *(f"{shares.get(each, np.nan):15.1%}" for each in ESTIMATORS), f"{estimated:15.1%}"
+        )
+
+
+@app.command()
+def speed(rows: int = 1_000_000, features: int = 10, policy: list[str] | None = None) -> None:
+    """The whole command, from its start, on an export with 20 arms."""
+    log, _ = World(rows=rows, arms=20, segments=5).log(np.random.default_rng(0))
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "log.jsonl")
+        write_export(log, path, amounts=features - 1)
+        for kind in policy or ["uniform", "thompson", "contextual_thompson"]:
+            command = [sys.executable, "-m", "armwise", "evaluate", str(path), "--json", "--policy", kind]
+            start = time.perf_counter()
+            report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+            seconds = time.perf_counter() - start
+            peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+            value = report["policies"][0]["estimates"]["doubly_robust"]["estimate"]
+            print(f"{kind:22} {seconds:5.1f} s   peak so far {peak:5.0f} MB   reward {value:.4f}")
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,87 @@
+"""A log's file as a table of text, whether it is JSON Lines or CSV."""
+
+from codecs import BOM_UTF8
+from collections.abc import Iterator, Sequence
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import orjson
+import polars as pl
+
+from armwise_lab.export.formats import ESCAPED
+from armwise_lab.tables import Table, TableError, read_table
+
+_CHUNK_BYTES = 1 << 23
+_LINE = "line of the file"
+_FIX = "each line must be one whole JSON object, in UTF-8"
+
+
+def read_file(path: Path, wanted: Sequence[str]) -> Table:
+    """At least the wanted columns that the file has. Lists and objects stay JSON."""
+    with path.open("rb") as file:
+        if file.read(1024).removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
+            return _read_json_lines(path, wanted)
+    table = read_table(path, wanted)
+    if table.find("cursor") and table.find("arm"):  # An export, which guards its text against spreadsheets.
+        table.cells = table.cells.with_columns(
+            pl.col(table.column("arm")).str.replace(f"^'({ESCAPED})", "$1")
+        )
+    return table
+
+
+def _read_json_lines(path: Path, wanted: Sequence[str]) -> Table:
+    chunks: list[pl.DataFrame] = []
+    line, names = 1, list(dict.fromkeys(wanted))
+    with path.open("rb") as file:
+        while chunk := (file.read(_CHUNK_BYTES) + file.readline()).removeprefix(BOM_UTF8):
+            if not chunks:
+                _, first = next(_records(path, chunk, line))
+                spelling = Table(path, pl.DataFrame(schema=list(first)), pl.Series())
+                names = list(dict.fromkeys(spelling.find(name) or name for name in names))
+            count = chunk.count(b"\n") + (not chunk.endswith(b"\n"))
+            cells = _read_plain(chunk, names, line, count)
+            chunks.append(_read_any(path, chunk, names, line) if cells is None else cells)
+            line += count
+    cells = pl.concat(chunks)
+    lines = cells.drop_in_place(_LINE)
+    given = [name for name in names if name in first or cells[name].count()]
+    # Columns that were not read stand empty, so that a message about a missing one can list them.
+    unread = [pl.lit(None).alias(name) for name in first if name not in names]
+    return Table(path, cells.select(given).with_columns(unread), lines)
+
+
+def _read_plain(chunk: bytes, names: list[str], line: int, count: int) -> pl.DataFrame | None:
+    """Far quicker than `_read_any`, but it loses escapes within lists and cannot name a bad line."""
+    if b"\\" in chunk:
+        return None
+    try:
+        cells = pl.read_ndjson(chunk, schema=dict.fromkeys(names, pl.String))
+    except pl.exceptions.PolarsError:
+        return None
+    return cells.with_row_index(_LINE, line) if len(cells) == count else None
+
+
+def _read_any(path: Path, chunk: bytes, names: list[str], line: int) -> pl.DataFrame:
+    rows = [
+        (number, *(_as_text(record.get(name)) for name in names))
+        for number, record in _records(path, chunk, line)
+    ]
+    return pl.DataFrame(rows, {_LINE: pl.get_index_type()} | dict.fromkeys(names, pl.String), orient="row")
+
+
+def _records(path: Path, chunk: bytes, start: int) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, line in enumerate(BytesIO(chunk), start):
+        if line.isspace():
+            continue
+        try:
+            record = orjson.loads(line)
+        except orjson.JSONDecodeError as error:
+            raise TableError(f"{path}, line {number}: {error.msg}; {_FIX}") from None
+        if type(record) is not dict:
+            raise TableError(f"{path}, line {number}: {repr(record)[:40]} is not an object; {_FIX}")
+        yield number, record
+
+
+def _as_text(value: Any) -> str | None:
+    return value if value is None or type(value) is str else orjson.dumps(value).decode()

@@ -1,0 +1,186 @@
+"""From a file to a `Log`: find the columns, check every value, and leave out what cannot be used."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+from pydantic import TypeAdapter, ValidationError
+
+from armwise_lab.evaluate.files import read_file
+from armwise_lab.evaluate.log import Log, Offers
+from armwise_lab.tables import Table, TableError
+from armwise_policies.arms import Arm
+from armwise_policies.arrays import Floats, Ints
+from armwise_policies.fields import MAX_ID_LENGTH, MAX_SLATE, Features, Id
+
+USUAL_NAMES = {
+    "arm": ("arm", "action", "item_id", "item", "variant"),
+    "reward": ("reward", "click", "clicked", "converted", "conversion"),
+    "probability": ("probability", "propensity", "propensity_score", "pscore", "prob"),
+    "time": ("time", "timestamp"),
+    "slot": ("slot", "position"),
+}
+_EXPORTED = ("decision_id", "mode", "settled", "state", "arms", "arm_features", "context")
+_ARMS = TypeAdapter(list[Id])
+_ARM_FEATURES = TypeAdapter(dict[Id, Features])
+
+Parsed = TypeVar("Parsed")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to read a log. One that `armwise export` wrote needs none of this."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The file's own name for any of the keys of `USUAL_NAMES`."""
+    context: Sequence[str] = ()
+    """Columns that hold one feature each."""
+    uniform: bool = False
+    """Arms were picked uniformly at random, so no column of probabilities is needed."""
+    include_open: bool = False
+
+
+def read_log(path: Path, layout: Layout) -> tuple[Log, list[str]]:
+    """The log, and a note on each kind of row that was left out."""
+    names = USUAL_NAMES | {role: (name,) for role, name in layout.columns.items()}
+    table = read_file(path, [*chain(*names.values()), *_EXPORTED, *layout.context])
+    table, notes = _usable(table, layout)
+
+    def column(role: str, *, needed: bool = True) -> str:
+        found = table.find(*names[role])
+        if not found and (needed or role in layout.columns):
+            other = ", or pass --logged-uniformly if all arms were equally likely" * (role == "probability")
+            raise TableError(
+                f"{path}: there is no column {names[role][0]!r}; name it with --{role}-column{other}."
+                f" The columns are: {', '.join(table.columns[:30])}"
+            )
+        return found or ""
+
+    offers, offer, place = _read_offers(table, column("arm"))
+    sizes = offers.sizes[offer]
+    time = table.times(name) if (name := column("time", needed=False)) else np.arange(float(len(table)))
+    order = time.argsort(kind="stable")
+    context = _read_context(table, layout.context)
+    return Log(
+        offers=offers,
+        offer=offer[order],
+        place=place[order],
+        slot=_read_slots(table, column("slot", needed=False), sizes)[order],
+        probability=(1 / sizes if layout.uniform else _read_chances(table, column("probability")))[order],
+        reward=table.numbers(column("reward"))[order],
+        time=time[order],
+        decision=_read_decisions(table, order),
+        context=None if context is None else context.gather(order),
+    ), notes
+
+
+def _usable(table: Table, layout: Layout) -> tuple[Table, list[str]]:
+    unusable = {}
+    if table.find("settled") and table.find("decision_id"):
+        if table.find("state") and table.cells[table.column("state")].count():
+            raise TableError(
+                f"{table.path}: this is a journey's log. One step's reward cannot judge a journey"
+            )
+        if table.find("mode"):
+            unusable["of the holdout, which no policy chose"] = (table.text("mode") == "holdout").to_numpy()
+        if not layout.include_open:
+            reason = (
+                "whose window is open, as rewards may still come (--include-open counts them as they stand)"
+            )
+            unusable[reason] = table.numbers("settled", low=0, high=1, whole=True) == 0
+    notes = [f"Left out {rows.sum():,} rows {reason}." for reason, rows in unusable.items() if rows.any()]
+    if not notes:
+        return table, notes
+    keep = ~np.any(list(unusable.values()), axis=0)
+    if not keep.any():
+        raise TableError(f"{table.path}: no row can be used. {' '.join(notes)}")
+    return replace(table, cells=table.cells.filter(keep), lines=table.lines.filter(keep)), notes
+
+
+def _read_offers(table: Table, arm_column: str) -> tuple[Offers, Ints, Ints]:
+    """The distinct offers, each row's offer, and the place of its arm there."""
+    shown = table.text(arm_column)
+    table.refuse(shown.str.len_chars() > MAX_ID_LENGTH, arm_column, "is too long for an arm's id")
+    if table.find("arms"):
+        offer, first = _distinct(table, ["arms", *filter(table.find, ["arm_features"])])
+        lists = list(_parsed(table, "arms", first, _ARMS, 'a JSON list such as ["a", "b"]'))
+        features = _parsed(table, "arm_features", first, _ARM_FEATURES, "a JSON object of features by arm")
+        offers = _offers([ids or [] for ids in lists], list(features))
+    else:
+        offer, offers = np.zeros(len(table), np.int64), _offers([shown.unique().sort().to_list()], [None])
+    codes = {arm_id.strip(): code for code, arm_id in enumerate(offers.ids)}
+    codes |= {arm_id: code for code, arm_id in enumerate(offers.ids)}
+    arm = shown.replace_strict(codes, default=-1, return_dtype=pl.Int64).to_numpy()
+    place = offers.place(offer, arm) if codes else arm
+    table.refuse(pl.Series(place < 0), arm_column, "is not among this row's eligible `arms`; add it there")
+    return offers, offer, place
+
+
+def _offers(lists: list[list[str]], features: list[dict[str, Features] | None]) -> Offers:
+    codes = {arm_id: code for code, arm_id in enumerate(dict.fromkeys(chain.from_iterable(lists)))}
+    bare = np.fromiter(map(codes.__getitem__, chain.from_iterable(lists)), np.int64)
+    offers = Offers([Arm(id=arm_id) for arm_id in codes], bare, bare.copy(), np.array(list(map(len, lists))))
+    variants: dict[tuple[str, str], int] = {}
+    for start, ids, by_id in zip(offers.starts.tolist(), lists, features, strict=True):
+        for entry, arm_id in enumerate(ids if by_id else (), start):
+            if by_id and arm_id in by_id:
+                code = variants.setdefault((arm_id, repr(by_id[arm_id])), len(offers.arms))
+                offers.described[entry] = code
+                if code == len(offers.arms):
+                    offers.arms.append(Arm(id=arm_id, features=by_id[arm_id]))
+    return offers
+
+
+def _distinct(table: Table, names: list[str]) -> tuple[Ints, Ints]:
+    """A number for each row's combination of these columns, and the first row with each number."""
+    first_alike = pl.col("row").first().over(names)
+    cells = table.cells.select(pl.col(table.column(name)).alias(name) for name in names).with_row_index("row")
+    first, number = np.unique(cells.select(first_alike).to_series().to_numpy(), return_inverse=True)
+    return number, first
+
+
+def _parsed(
+    table: Table, name: str, rows: Ints, form: TypeAdapter[Parsed], what: str
+) -> Iterator[Parsed | None]:
+    column = table.find(name)
+    texts = table.cells[column].gather(rows).to_list() if column else [None] * len(rows)
+    for row, text in zip(rows.tolist(), texts, strict=True):
+        try:
+            yield form.validate_json(text) if text else None
+        except ValidationError:
+            raise table.error(row, name, f"is not {what}") from None
+
+
+def _read_chances(table: Table, name: str) -> Floats:
+    chances = table.numbers(name, low=0, high=1)
+    table.refuse(pl.Series(chances < 1e-50), name, "cannot be the probability of an arm that was shown")
+    return chances
+
+
+def _read_slots(table: Table, name: str, sizes: Ints) -> Ints:
+    """Slots from 0, whatever the file counts from."""
+    if not name:
+        return np.zeros(len(table), np.int64)
+    slot = np.unique(table.numbers(name, low=0, whole=True), return_inverse=True)[1]
+    limit = f"is beyond the last slot: a slate has at most {MAX_SLATE}, and no more than there are arms"
+    table.refuse(pl.Series(slot >= sizes.clip(max=MAX_SLATE)), name, limit)
+    return slot
+
+
+def _read_decisions(table: Table, order: Ints) -> Ints:
+    if name := table.find("decision_id"):
+        return table.text(name).gather(order).rle_id().cast(pl.Int64).to_numpy()
+    return np.arange(len(table))
+
+
+def _read_context(table: Table, features: Sequence[str]) -> pl.Series | None:
+    if features:
+        return table.feature_columns(features).to_struct().struct.json_encode()
+    if name := table.find("context"):
+        context = table.cells[name].replace("{}", None)
+        return context if context.count() else None
+    return None

@@ -1,0 +1,1 @@
+"""Copy an experiment's log, or its users, from the service to a file. Start at `transfer.py`."""

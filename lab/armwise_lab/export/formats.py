@@ -1,0 +1,87 @@
+"""Records as JSON Lines or CSV, written one at a time and read back to find where a file left off."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from typing import Any, BinaryIO, NamedTuple, Protocol
+
+import orjson
+
+ESCAPED = r"[=+\-@\t\r']"
+"""A spreadsheet runs text that starts so as a formula, so CSV puts an apostrophe before it."""
+
+_ESCAPED = re.compile(ESCAPED)
+_SOMETIMES_IN_LOG = ("user_id", "state", "arm_features", "context")
+
+
+class Written(NamedTuple):
+    """A whole record in a file."""
+
+    end: int
+    """The offset of the byte after it."""
+    decision_id: str
+    settled: bool
+    cursor: str
+
+
+class Format(Protocol):
+    def encode(self, line: bytes, record: dict[str, Any]) -> bytes:
+        """The bytes for one line of the service's stream, with a header before the first."""
+
+    def scan(self, file: BinaryIO) -> Iterator[Written]:
+        """The records of an earlier export, but for a last one that was cut off."""
+
+
+class JsonLines:
+    def encode(self, line: bytes, record: dict[str, Any]) -> bytes:
+        return line + b"\n"
+
+    def scan(self, file: BinaryIO) -> Iterator[Written]:
+        for line in _whole_lines(file, b'{"'):
+            record = orjson.loads(line)
+            yield Written(file.tell(), record["decision_id"], record["settled"], record["cursor"])
+
+
+class Csv:
+    """Lists and objects are JSON within their cell."""
+
+    def __init__(self) -> None:
+        self._columns: list[str] = []
+        self._buffer = io.StringIO()
+        self._writer = csv.writer(self._buffer)
+
+    def encode(self, line: bytes, record: dict[str, Any]) -> bytes:
+        if not self._columns:
+            self._columns = list(
+                dict.fromkeys(["decision_id", *record, *(_SOMETIMES_IN_LOG if "arms" in record else ())])
+            )
+            self._writer.writerow(self._columns)
+        self._writer.writerow([_cell(record.get(name)) for name in self._columns])
+        text = self._buffer.getvalue()
+        self._buffer.seek(0)
+        self._buffer.truncate()
+        return text.encode()
+
+    def scan(self, file: BinaryIO) -> Iterator[Written]:
+        csv.field_size_limit(2**30)
+        rows = csv.reader(line.decode() for line in _whole_lines(file, b"decision_id,"))
+        columns = next(rows, [])
+        for row in rows:
+            if len(row) == len(columns):
+                self._columns = columns
+                cells = {name: cell.removeprefix("'") for name, cell in zip(columns, row, strict=True)}
+                yield Written(file.tell(), cells["decision_id"], cells["settled"] == "true", cells["cursor"])
+
+
+def _whole_lines(file: BinaryIO, opening: bytes) -> Iterator[bytes]:
+    if not opening.startswith(file.read(len(opening))):
+        raise ValueError("not an export")
+    file.seek(0)
+    return (line for line in file if line.endswith(b"\n"))
+
+
+def _cell(value: Any) -> Any:
+    if type(value) is str:
+        return f"'{value}" if _ESCAPED.match(value) else value
+    return orjson.dumps(value).decode() if type(value) in (bool, list, dict) else value
