@@ -7,21 +7,20 @@ import numpy as np
 from armwise_policies.arms import Arm
 from armwise_policies.arrays import Floats
 from armwise_policies.knowledge import Knowledge
-from armwise_policies.models.rates import Belief, Rates
+from armwise_policies.models.belief import Belief
+from armwise_policies.models.rates import Rates
 from armwise_policies.settings import Settings
-from armwise_policies.snapshot import Ask, PerArm, Snapshot
+from armwise_policies.snapshot import DRAWS, Ask, PerArm, Snapshot
 
-_DRAWS = 128
 _EVENLY = 0.02
 """The share served uniformly, so that no prior and no run of bad luck keeps an arm out of the comparison."""
-_SOFT, _POWER, _BETA = 4.0, 3.0, 0.5
 
 
 def snapshot_for_goal(knowledge: Knowledge, settings: Settings, rng: np.random.Generator) -> Snapshot:
     snapshot = settings.policy.snapshot(knowledge, settings, rng)
     if not seeks_verdict(settings):
         return snapshot
-    return TopTwo(snapshot, knowledge.model(Rates).belief(knowledge, settings), rng)
+    return TopTwo(snapshot, knowledge.model(Rates).belief(knowledge, settings))
 
 
 def seeks_verdict(settings: Settings) -> bool:
@@ -44,16 +43,13 @@ class TopTwo(Snapshot):
     all fall at about the same time. They share it smoothly, as arms that take turns compare less well.
     """
 
-    def __init__(self, policy: Snapshot, belief: Belief, rng: np.random.Generator) -> None:
+    def __init__(self, policy: Snapshot, belief: Belief) -> None:
         super().__init__()
         self._policy = policy
-        self._rng = rng
 
         def summarise(arms: Sequence[Arm]) -> Floats:
-            draws = belief.draws(arms, _DRAWS, rng).astype(np.float64)
-            mean = draws.mean(axis=1)
-            # A normal's standard deviation, found without squares, which tiny rewards would underflow.
-            return np.column_stack([mean, np.sqrt(np.pi / 2) * abs(draws - mean[:, None]).mean(axis=1)])
+            posterior = belief.pooled(arms)
+            return np.column_stack([posterior.mean, posterior.deviation])
 
         self._summaries = PerArm(summarise)
 
@@ -67,14 +63,14 @@ class TopTwo(Snapshot):
         doubt = self._doubt(ask)
         # Leader i is challenged by j with probability doubt[j] / (the doubt of all but i).
         odds = leader / (doubt.sum(axis=1, keepdims=True) - doubt)
-        return _BETA * leader + (1 - _BETA) * doubt * (odds.sum(axis=1, keepdims=True) - odds)
+        return (leader + doubt * (odds.sum(axis=1, keepdims=True) - odds)) / 2
 
     def scores(self, ask: Ask) -> Floats:
-        """The policy's rankings, with each arm moved to the top in its share of them."""
+        """For slates: the policy's rankings, with each arm moved to the top in its share of them."""
         edges = self.matching(ask).cumsum(axis=1)
         scores = self._policy.scores(ask)
-        rows, draws = max(len(edges), len(scores)), max(scores.shape[2], _DRAWS)
-        luck = (self._rng.permutation(draws) + 0.5) / draws
+        rows, draws = max(len(edges), len(scores)), max(scores.shape[2], DRAWS)
+        luck = (np.arange(draws) + 0.5) / draws
         top = (edges[:, :, None] < luck * edges[:, -1:, None]).sum(axis=1)
         scores = np.broadcast_to(scores, (rows, *scores.shape[1:]))[:, :, np.arange(draws) % scores.shape[2]]
         np.put_along_axis(scores, top[:, None], np.inf, axis=1)
@@ -86,5 +82,6 @@ class TopTwo(Snapshot):
         summaries = self._summaries(ask)
         mean, error = summaries[:, :, 0], summaries[:, :, 1]
         best = np.arange(len(mean))[:, None], mean.argmax(axis=1, keepdims=True)
-        behind = np.fmin(np.nan_to_num((mean[best] - mean) / np.hypot(error, error[best])), 20)
-        return (1 + behind * behind / _SOFT) ** -_POWER
+        behind = np.fmin(np.nan_to_num((mean[best] - mean) / np.hypot(error, error[best])), 8)
+        # Close to a normal density, but its tail leaves far arms enough to be beaten too.
+        return (1 + behind * behind / 16) ** -8

@@ -30,7 +30,8 @@ class Vitals(Tally):
 
     def fold(self, events: Events, arms: ArmTable, rules: Rules) -> None:
         settled = events.settled
-        if any(not part.metric for part in events.rewarded) or (settled and settled.reward.any()):
+        arrived = any(not part.metric for part in events.rewarded)
+        if arrived or (settled and settled.of.count[settled.reward != 0].any()):
             self.unrewarded = 0
         elif settled:
             self.unrewarded += int(settled.of.count.sum())

@@ -1,0 +1,94 @@
+import pytest
+
+from armwise_policies import codec
+from armwise_policies.experiment import Experiment
+from benchmarks import verdicts
+from tests.policies.analysis.trial import Trial
+
+
+def test_a_winner_has_to_beat_every_other_arm():
+    trial = Trial("abc").clicks(a=(5000, 100), b=(5000, 400), c=(5000, 410))
+    assert (trial.verdict.state, trial.verdict.contenders) == ("running", ["b", "c"])
+    assert "'b' and 'c' cannot be told apart" in trial.verdict.advice
+
+    trial.clicks(a=(5000, 100), b=(5000, 400), c=(5000, 790))
+    assert (trial.verdict.state, trial.verdict.winner) == ("winner", "c")
+    assert "the control by about 500.0%. Pin it" in trial.verdict.advice
+
+
+def test_the_best_arms_are_equivalent_once_they_are_within_the_margin():
+    trial = Trial("abc").clicks(a=(50_000, 5000), b=(50_000, 5010), c=(50_000, 100))
+    assert trial.verdict.state == "running"
+
+    verdict = trial.change(verdict={"margin": 0.1}).verdict
+    assert (verdict.state, verdict.winner, verdict.contenders) == ("equivalent", None, ["a", "b"])
+    assert "within 10% of each other, and the other arms are worse" in verdict.advice
+
+
+def test_arms_without_any_reward_are_not_equivalent():
+    assert Trial().clicks(a=(10**7, 0), b=(10**7, 0)).verdict.state == "running"
+
+
+def just_won():
+    trial = Trial().clicks(a=(1000, 100), b=(1000, 160))
+    assert trial.verdict.winner == "b"
+    return trial
+
+
+def test_a_verdict_stands_when_the_evidence_slips_back():
+    trial = just_won().clicks(a=(1000, 130), b=(1000, 100))
+
+    assert trial.arm("b").lift.interval[0] < 0
+    assert trial.verdict.winner == "b"
+    assert trial.change(arms=["b", "a"], verdict={"alpha": 0.1}).verdict.winner == "b"
+
+
+def test_a_verdict_that_new_settings_brought_stands_too():
+    trial = Trial(verdict={"alpha": 1e-6}).clicks(a=(1000, 100), b=(1000, 160))
+    assert trial.verdict.winner is None
+    assert trial.change(verdict={}).clicks(a=(1000, 130), b=(1000, 100)).verdict.winner == "b"
+
+
+def test_a_verdict_falls_when_the_opposite_is_shown():
+    assert just_won().clicks(a=(5000, 1500), b=(5000, 500)).verdict.winner == "a"
+
+
+@pytest.mark.parametrize("change", [{"arms": ["a", "b", "c"]}, {"verdict": {"alpha": 1e-6}}])
+def test_a_harder_question_reopens_the_verdict(change):
+    assert just_won().change(**change).verdict.state == "running"
+
+
+def test_a_verdict_survives_storage():
+    experiment = just_won().clicks(a=(1000, 130), b=(1000, 100)).experiment
+    knowledge, totals = codec.decode(codec.encode([experiment.knowledge, experiment.totals]))
+
+    assert Experiment(experiment.settings, knowledge, totals).results() == experiment.results()
+
+
+def test_one_huge_reward_holds_the_verdict_back_until_a_cap_starts_afresh():
+    rows = [("a", 100, 1), ("a", 900, 0), ("b", 300, 1), ("b", 700, 0)]
+    trial = Trial(reward={"kind": "numeric"}).settle([*rows, ("a", 1, 1e6)]).settle(rows)
+    assert trial.verdict.state == "running"
+    assert "reward.cap" in trial.warnings["heavy_tail"]
+
+    trial.change(reward={"kind": "numeric", "cap": 5}).settle([*rows, ("a", 1, 1e6)])
+    assert (trial.verdict.winner, trial.warnings) == ("b", {})
+
+
+def test_a_few_lucky_draws_of_a_rare_arm_do_not_win():
+    trial = Trial().clicks({"a": 0.9999, "b": 0.0001}, a=(20_000, 200), b=(2, 1))
+    assert trial.verdict.state == "running"
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("case", verdicts.IDENTICAL, ids=str)
+def test_identical_arms_rarely_have_a_winner_however_often_one_looks(case):
+    wrong, covered, alarmed = verdicts.errors(case, runs=20, periods=50)
+    assert max(wrong, 1 - covered, alarmed) <= 0.1
+
+
+def test_a_simulated_test_ends_with_the_best_arm():
+    case = verdicts.Case((0.02, 0.03, 0.06), timing="swing")
+    visitors, _, right = verdicts.until_verdict(case, runs=5)
+    assert right == 1
+    assert visitors < 40_000
