@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from armwise_policies.analysis import notices
 from armwise_policies.analysis.advice import advise
 from armwise_policies.analysis.comparison import Comparison, Holdout
 from armwise_policies.analysis.contrasts import Contrasts
 from armwise_policies.analysis.reading import Reading
-from armwise_policies.analysis.results import Counts, HoldoutResult, Results, Verdict
+from armwise_policies.analysis.results import ArmResult, Counts, HoldoutResult, MetricResult, Results, Verdict
 from armwise_policies.analysis.totals import REWARDS, Totals
 from armwise_policies.analysis.vitals import Vitals
 from armwise_policies.arms import Arm
@@ -21,7 +20,6 @@ from armwise_policies.settings import Settings
 
 TALLIES: tuple[type[Model], ...] = (Comparison, Holdout, Vitals)
 """What every experiment keeps for its results, beside its totals."""
-_ARMS = TypeAdapter(list[Arm])
 
 
 def report(knowledge: Knowledge, totals: Totals, settings: Settings, refused: Mapping[str, int]) -> Results:
@@ -64,45 +62,39 @@ def _readings(contrasts: Contrasts, arms: int, settings: Settings) -> dict[str, 
 
 def _arms(
     knowledge: Knowledge, totals: Totals, readings: Mapping[str, Reading], settings: Settings
-) -> list[Any]:
-    """Each `ArmResult` as a dict: there may be thousands, and pydantic is quickest given all at once."""
+) -> list[ArmResult]:
     listed = {arm.id for arm in settings.listed}
-    unlisted = _ARMS.validate_python([{"id": each} for each in knowledge.arms.ids if each not in listed])
-    if not (arms := [*settings.listed, *unlisted]):
+    arms = [*settings.listed, *(Arm(id=arm_id) for arm_id in knowledge.arms.ids if arm_id not in listed)]
+    if not arms:
         return []
     rows = knowledge.arms.find(arms)
     estimates = knowledge.model(Rates).belief(knowledge, settings).estimates(arms)
-    results: list[dict[str, Any]] = [
-        _counts(sums) | {"arm": arm.id, "mean": mean, "interval": (low, high), "probability_best": best}
+    results = [
+        ArmResult(arm=arm.id, **_counts(sums), mean=mean, interval=(low, high), probability_best=best)
         for arm, sums, mean, low, high, best in zip(
             arms, totals.of(rows).tolist(), *(column.tolist() for column in estimates), strict=True
         )
     ]
     if reward := readings.get(""):
-        for arm, result in zip(settings.compared, results, strict=False):
-            result |= {"settled_mean": reward.mean(arm), **_against_control(arm, reward)}
+        for result in results[: len(listed)]:
+            result.settled_mean = reward.mean(result.arm)
+            result.lift, result.difference = reward.lift(result.arm), reward.difference(result.arm)
     for name in settings.metrics:
         sums = totals.of(rows, name)
         # Of thousands of arms that are not listed, most have nothing to say about a further outcome.
         for at in np.flatnonzero((np.arange(len(arms)) < len(listed)) | (sums[:, REWARDS] > 0)).tolist():
-            metric = _metric(results[at], sums[at].tolist(), readings.get(name))
-            results[at].setdefault("metrics", {})[name] = metric
+            results[at].metrics[name] = _metric(results[at], sums[at].tolist(), readings.get(name))
     return results
 
 
-def _metric(arm: Mapping[str, Any], sums: Sequence[float], reading: Reading | None) -> dict[str, Any]:
+def _metric(arm: ArmResult, sums: Sequence[float], reading: Reading | None) -> MetricResult:
     _, rewards, reward_sum = sums
-    so_far = reward_sum / arm["decisions"] if arm["decisions"] else None
-    result: dict[str, Any] = {"rewards": int(rewards), "reward_sum": reward_sum, "mean": so_far}
+    known: dict[str, Any] = {"mean": reward_sum / arm.decisions if arm.decisions else None}
     if reading:
-        result |= _against_control(arm["arm"], reading)
-        if (settled := reading.mean(arm["arm"])) and None not in settled.interval:
-            result |= {"mean": settled.estimate, "interval": settled.interval}
-    return result
-
-
-def _against_control(arm: str, reading: Reading) -> dict[str, Any]:
-    return {"lift": reading.lift(arm), "difference": reading.difference(arm)}
+        known |= {"lift": reading.lift(arm.arm), "difference": reading.difference(arm.arm)}
+        if (settled := reading.mean(arm.arm)) and None not in settled.interval:
+            known |= {"mean": settled.estimate, "interval": settled.interval}
+    return MetricResult(rewards=int(rewards), reward_sum=reward_sum, **known)
 
 
 def _holdout(holdout: Holdout, settings: Settings) -> HoldoutResult:
@@ -111,7 +103,8 @@ def _holdout(holdout: Holdout, settings: Settings) -> HoldoutResult:
         decisions=holdout.decisions,
         rewards=holdout.rewards,
         reward_sum=holdout.reward_sum,
-        **_against_control("policy", readings[""]),
+        lift=readings[""].lift("policy"),
+        difference=readings[""].difference("policy"),
         metric_lifts={name: readings[name].lift("policy") for name in settings.metrics},
     )
 
