@@ -29,10 +29,6 @@ class Distribution(ABC):
     def draws(self, size: int, rng: np.random.Generator) -> Floats:
         """(arms, size)"""
 
-    @abstractmethod
-    def quantile(self, level: float) -> Floats:
-        """(arms,)"""
-
     def probability_best(self) -> Floats:
         """∫ fᵢ Πⱼ Fⱼ over the other arms j, to about 0.001.
 
@@ -81,6 +77,28 @@ class Normal(Distribution):
     def quantile(self, level: float) -> Floats:
         return self.mean + self.deviation * special.ndtri(level)
 
+    def scaled(self, spread: float) -> "Normal":
+        return Normal(self.mean, self.deviation * spread)
+
+
+@dataclass(slots=True)
+class UpperHalf(Distribution):
+    """The half of a normal distribution that lies above its middle."""
+
+    middle: Floats
+    deviation: Floats
+
+    def outline(self) -> Normal:
+        return Normal(self.middle + self.deviation * _DEVIATIONS[-1] / 2, self.deviation / 2)
+
+    def cdf(self, points: Floats) -> Floats:
+        heights = (points - self.middle[:, None]) / (np.sqrt(2) * self.deviation[:, None])
+        return special.erf(np.maximum(heights, 0))
+
+    def draws(self, size: int, rng: np.random.Generator) -> Floats:
+        heights = np.abs(rng.standard_normal((len(self.middle), size)))
+        return self.middle[:, None] + self.deviation[:, None] * heights
+
 
 @dataclass(slots=True)
 class Beta(Distribution):
@@ -108,6 +126,9 @@ class Beta(Distribution):
 
     def quantile(self, level: float) -> Floats:
         return special.betaincinv(self.alpha, self.beta, level)
+
+    def scaled(self, spread: float) -> "Beta":
+        return Beta(self.alpha / spread**2, self.beta / spread**2)
 
     def _normal_scores(self, points: Floats) -> Floats:
         """Paulson's (1942) cube-root approximation, for when there are too many arms to be exact."""

@@ -38,17 +38,18 @@ class Population(NamedTuple):
         return Normal(self.mean + precisions * (values - self.mean) / total, total**-0.5)
 
 
-_LOG_ODDS = Population(-1.5, 0.45)
-"""Before any data: arms' odds of a reward differ by about a half."""
+_RATE_SPREAD, _WIDEST_GUESS = 0.5, 1.4
+"""Before any data: arms' rates differ by about a half. In log odds that is more, the higher they are."""
 
 
 def population_of_log_odds(decisions: Floats, rewards: Floats) -> Population:
     typical = (rewards.sum() + 0.5) / (decisions.sum() + 1)
-    weight = 1 / (typical * (1 - typical) + 1e-12)
-    rates = (rewards + weight * typical) / (decisions + weight + 1e-9)
-    population = Population.learn(*_linearised(decisions, rewards, rates), _LOG_ODDS, doubt=3)
+    guess = Population(-2.0, _RATE_SPREAD / max(1 - typical, _RATE_SPREAD / _WIDEST_GUESS))
+    weight = 1 / (typical * (1 - typical) * guess.deviation**2 + 1e-12)
+    rates = (rewards + weight * typical) / (decisions + weight)
+    population = Population.learn(*_linearised(decisions, rewards, rates), guess, doubt=3)
     rates = special.expit(log_odds(population, decisions, rewards, steps=1).mean)
-    return Population.learn(*_linearised(decisions, rewards, rates), _LOG_ODDS, doubt=3)
+    return Population.learn(*_linearised(decisions, rewards, rates), guess, doubt=3)
 
 
 def log_odds(

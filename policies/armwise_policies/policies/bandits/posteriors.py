@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from armwise_policies.arms import Arm
-from armwise_policies.distributions import Beta, Distribution, Normal
+from armwise_policies.distributions import Beta, Normal
 from armwise_policies.fields import Number
 from armwise_policies.knowledge import Knowledge
 from armwise_policies.models.rates import Belief, Rates
@@ -45,7 +45,7 @@ class Bayesian(Policy):
     def prepare(self, knowledge: Knowledge, rules: Rules) -> None:
         knowledge.model(Rates).keep_fitted |= self.posterior == "learned"
 
-    def distribution(self, belief: Belief, arms: Sequence[Arm]) -> Distribution:
+    def distribution(self, belief: Belief, arms: Sequence[Arm]) -> Beta | Normal:
         if self.posterior == "learned":
             return belief.posterior(arms)
         decisions, total = belief.counts(arms)

@@ -1,40 +1,79 @@
-"""Thompson sampling: each arm with the probability that it is the best."""
+"""Thompson sampling: each arm with the probability that its draw from the posterior is the highest.
 
+Textbook draws explore more than pays off within any real horizon. With the learned posterior, draws come
+from its upper half only (optimistic sampling, May et al. 2012) and are narrowed (Chapelle and Li 2011).
+A floor of uniform choices, about 2√t of the first t, makes sure that bad luck never shuts an arm out.
+"""
+
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
+from armwise_policies.arms import Arm
 from armwise_policies.arrays import Floats
-from armwise_policies.distributions import Normal
+from armwise_policies.distributions import Distribution, UpperHalf
+from armwise_policies.fields import Share
 from armwise_policies.knowledge import Knowledge
 from armwise_policies.models.rates import Belief, Rates
 from armwise_policies.policies.bandits.posteriors import Bayesian
 from armwise_policies.rules import Rules
-from armwise_policies.snapshot import Ask, PerArm, Snapshot
+from armwise_policies.snapshot import DRAWS, Ask, PerArm, Snapshot
+
+_SPREAD = 0.7
+_HIGHEST_FLOOR, _LOWEST_FLOOR = 0.01, 1e-4
 
 
 class Thompson(Bayesian):
+    """Each arm about as often as it might be the best. The default."""
+
     kind: Literal["thompson"] = "thompson"
+    spread: float | None = Field(
+        None, ge=0.01, le=5, description="Scales the draws' deviation. Default: 0.7 if learned, else 1."
+    )
+    floor: Share | None = Field(
+        None, description="The share of uniform choices. Default: 1/√t, from 1% to 0.01%, if learned, else 0."
+    )
 
     def snapshot(self, knowledge: Knowledge, rules: Rules, rng: np.random.Generator) -> Snapshot:
-        return _Draws(self, knowledge.model(Rates).belief(knowledge, rules), rng)
+        return _Sampler(self, knowledge.model(Rates).belief(knowledge, rules), rng)
 
     @property
     def gives_every_arm_a_chance(self) -> bool:
         return True
 
+    def sampled(self, belief: Belief, arms: Sequence[Arm]) -> Distribution:
+        if self.posterior != "learned":
+            return self.distribution(belief, arms).scaled(self.spread or 1)
+        pooled = belief.pooled(arms)
+        return UpperHalf(pooled.mean, pooled.deviation * (self.spread or _SPREAD))
 
-class _Draws(Snapshot):
+    def floor_after(self, decisions: float) -> float:
+        if self.floor is not None or self.posterior != "learned":
+            return self.floor or 0.0
+        return min(max((decisions + 1) ** -0.5, _LOWEST_FLOOR), _HIGHEST_FLOOR)
+
+
+class _Sampler(Snapshot):
+    """Integrates for an offer that all requests share, and otherwise counts wins in a table of draws."""
+
     def __init__(self, policy: Thompson, belief: Belief, rng: np.random.Generator) -> None:
         super().__init__()
         self._policy, self._belief = policy, belief
-        self._draws = PerArm(lambda arms: self._narrowed(arms).draws(256, rng).astype(np.float32))
+        self._floor = policy.floor_after(belief.decisions)
+        frame: list[float] = []
 
-    def _narrowed(self, arms):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
-        if self._policy.posterior != "learned":
-            return self._policy.distribution(self._belief, arms)
-        pooled = self._belief.pooled(arms)
-        return Normal(pooled.mean, 0.75 * pooled.deviation)
+        def draw(arms: list[Arm]) -> Floats:
+            """In single precision, which compares twice as fast, and so measured from near the top."""
+            draws = policy.sampled(belief, arms).draws(DRAWS, rng)
+            if not frame:
+                frame.extend([draws[:, 0].max(), np.ptp(draws[:, :2]) + 1e-200])
+            draws -= frame[0]
+            draws /= frame[1]
+            return draws.clip(-1e38, 1e38, out=draws).astype(np.float32)
+
+        self._draws = PerArm(draw)
 
     def scores(self, ask: Ask) -> Floats:
         return self._draws(ask)
@@ -42,9 +81,8 @@ class _Draws(Snapshot):
     def matching(self, ask: Ask) -> Floats:
         if len(ask.offers) > 1:
             return super().matching(ask)
-        return self._narrowed([ask.arms[code] for code in ask.offers[0].tolist()]).probability_best()[None]
+        arms = [ask.arms[code] for code in ask.offers[0].tolist()]
+        return self._policy.sampled(self._belief, arms).probability_best()[None]
 
     def explore(self, eligible: int) -> float:
-        return (self._policy.posterior == "learned") * min(
-            0.01, max((self._belief.decisions + 1) ** -0.5, 1e-4)
-        )
+        return self._floor
