@@ -35,8 +35,8 @@ ESTIMATORS = ("ips", "self_normalised", "doubly_robust", "replay")
 app = typer.Typer(add_completion=False)
 
 
-def covered(world: World, policy: str, runs: int) -> tuple[dict[str, float], float]:
-    """The share of each estimator's intervals that held the truth, and the share of runs with an estimate."""
+def covered(world: World, policy: str, runs: int) -> dict[str, list[bool]]:
+    """For each estimator, whether its interval held the truth, in each run that gave one."""
     hits = defaultdict(list)
     for seed in range(runs):
         rng = np.random.default_rng(seed)
@@ -46,17 +46,18 @@ def covered(world: World, policy: str, runs: int) -> tuple[dict[str, float], flo
         )
         for name, estimate in judge(log, [watched], world.rows // 25, seed).policies[0].estimates.items():
             hits[name].append(estimate.interval[0] <= watched.truth <= estimate.interval[1])
-    return {name: float(np.mean(each)) for name, each in hits.items()}, len(hits["ips"]) / runs
+    return hits
 
 
 @app.command()
 def coverage(runs: int = 400, policy: str = "uniform") -> None:
     """`--policy arm` judges one fixed arm."""
-    print(f"{policy:36}", *(f"{name:>15}" for name in (*ESTIMATORS, "estimated")))
+    print(f"{policy:36}", *(f"{name:>16}" for name in ESTIMATORS))
     for name, world in WORLDS.items():
-        shares, estimated = covered(world, policy, runs)
+        hits = covered(world, policy, runs)
         print(
-            f"{name:36}", *(f"{shares.get(each, np.nan):15.1%}" for each in ESTIMATORS), f"{estimated:15.1%}"
+            f"{name:36}",
+            *(f"{np.mean(hits[each] or [0]):8.1%} of {len(hits[each]):<4}" for each in ESTIMATORS),
         )
 
 

@@ -9,6 +9,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from io import BytesIO
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from armwise_policies.fields import MAX_MAGNITUDE
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
+_PIECE = 1 << 20
 _FOOTER = r"(?i)^((grand )?totals?:?|sum|```)$"
 
 
@@ -136,14 +139,15 @@ class Table:
 def read_table(path: Path, expected: Sequence[str] = (), encoding: str = "utf-8-sig") -> Table:
     """Read a CSV file. `expected` names columns that it may have, which tell its header from a title."""
     text = _read_text(path, encoding)
-    top = text.split("\n", _HEADER_WITHIN)
-    start, separator, header = _find_header(top[:_HEADER_WITHIN], expected)
-    body = "\n".join(top[start + 1 :])
+    top = [line[0] for line in islice(re.finditer(".*\n?", text), _HEADER_WITHIN)]
+    start, separator, header = _find_header(top, expected)
     if f"{separator} " in top[start]:  # A quote opens a cell only straight after the separator.
-        body = re.sub(rf'(^|{re.escape(separator)}) *("[^"]*(?:""[^"]*)*")?', r"\1\2", body, flags=re.M)
-    cells = _split(path, body, separator, len(header) + 1)
+        head = "".join(top[: start + 1])
+        spaced = rf'(^|{re.escape(separator)}) *("[^"]*(?:""[^"]*)*")?'
+        text = head + re.sub(spaced, r"\1\2", text[len(head) :], flags=re.M)
+    cells = _split(path, text, sum(map(len, top[: start + 1])), separator, len(header) + 1)
 
-    breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True)) if '"' in body else pl.lit(0)
+    breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True)) if '"' in text else pl.lit(0)
     spans = cells.select((pl.repeat(1, pl.len(), dtype=pl.Int64) + breaks).alias("span")).to_series()
     lines = start + 2 + spans.cum_sum() - spans
     cells = cells.select(pl.all().str.strip_chars().replace("", None))
@@ -188,10 +192,12 @@ def _find_header(lines: list[str], expected: Sequence[str]) -> tuple[int, str, l
     return max(candidates)[1:]
 
 
-def _split(path: Path, body: str, separator: str, width: int) -> pl.DataFrame:
-    header = separator.join(map(str, range(width)))
+def _split(path: Path, text: str, offset: int, separator: str, width: int) -> pl.DataFrame:
+    source = BytesIO()
+    source.write(separator.join(map(str, range(width))).encode() + b"\n")
+    source.writelines(text[at : at + _PIECE].encode() for at in range(offset, len(text), _PIECE))
+    source.seek(0)
     try:
-        source = f"{header}\n{body}".encode()
         return pl.read_csv(source, separator=separator, infer_schema=False, truncate_ragged_lines=True)
     except pl.exceptions.PolarsError as error:
         cause = str(error).splitlines()[0][:200]

@@ -61,6 +61,8 @@ class Learner(Candidate):
     def __init__(self, name: str, log: Log, settings: Settings, rng: np.random.Generator) -> None:
         super().__init__(name, log)
         self.uses_context = settings.policy.uses_context
+        if self.uses_context:
+            log.check_contexts()
         self._rng = rng
         self._experiment = Experiment(settings)
         models = self._experiment.knowledge.models

@@ -27,7 +27,9 @@ def show(report: Report, console: Console) -> None:
         if judged.unsupported:
             table.add_row(Text(name), "no estimate", "", "", f"{judged.effective_sample_size:,.0f}")
             notes.append(f"No estimate for {name}. {judged.unsupported}")
-        elif judged.rows < report.rows:
+        if judged.warning:
+            notes.append(f"The intervals for {name} are widened. {judged.warning}")
+        if judged.estimates and judged.rows < report.rows:
             notes.append(
                 f"The figures for {name} are over the {judged.rows:,} rows in which it was eligible."
             )

@@ -16,6 +16,7 @@ from scipy.special import ndtri
 from armwise_policies.arrays import Floats, Ints
 
 _NEGLIGIBLE = 1e-80
+_LONGEST_STRETCH = 10
 _RATE_MARGIN = 5
 """How much more often than the log as a whole its rarely chosen rows may be rewarded."""
 
@@ -76,6 +77,12 @@ class Sample:
         return replace(
             self, weight=np.ones(keep.sum()), reward=self.reward[keep], decision=self.decision[keep]
         )
+
+    def widened(self, found: Estimate, share: float) -> Estimate:
+        """For a share of the candidate's choices that the log says nothing about."""
+        least, most = (reward * min(rate, 1) for reward, rate, _ in self.extremes)
+        (low, high), size = found.interval, abs(found.estimate)
+        return Estimate(found.estimate, (low - share * (size - least), high + share * max(size, most)))
 
     @cached_property
     def _starts(self) -> Ints:
@@ -141,7 +148,7 @@ def extreme_rewards(reward: Floats) -> tuple[Extreme, Extreme]:
         size = float(side @ side / side.sum())
         largest = np.sort(np.abs(side))[-20:]
         rate = _RATE_MARGIN * float(side.sum()) / size / len(reward)
-        return Extreme(size, rate, float(largest[-1] / np.median(largest)))
+        return Extreme(size, rate, min(float(largest[-1] / np.median(largest)), _LONGEST_STRETCH))
 
     losses, gains = reward[reward < -_NEGLIGIBLE], reward[reward > _NEGLIGIBLE]
     return extreme(losses, 0.0), extreme(gains, 0.0 if len(losses) else 1.0)

@@ -20,8 +20,9 @@ _FIX = "each line must be one whole JSON object, in UTF-8"
 def read_file(path: Path, wanted: Sequence[str]) -> Table:
     """At least the wanted columns that the file has. Lists and objects stay JSON."""
     with path.open("rb") as file:
-        if file.read(1024).removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
-            return _read_json_lines(path, wanted)
+        opening = file.read(1024).removeprefix(BOM_UTF8).lstrip()
+    if opening.startswith(b"{") or (opening and path.suffix.lower() in (".jsonl", ".ndjson", ".json")):
+        return _read_json_lines(path, wanted)
     table = read_table(path, wanted)
     if table.find("cursor") and table.find("arm"):  # An export, which guards its text against spreadsheets.
         table.cells = table.cells.with_columns(

@@ -6,14 +6,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import orjson
 import polars as pl
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from armwise_policies.arms import Arm
 from armwise_policies.arrays import Floats, Ints
 from armwise_policies.fields import Features
 
-CONTEXT: TypeAdapter[Features | None] = TypeAdapter(Features | None)
+_CONTEXT: TypeAdapter[Features | None] = TypeAdapter(Features | None)
 
 
 @dataclass
@@ -92,19 +93,34 @@ class Log:
         return bool(np.isin(self.reward, (0, 1)).all())
 
     def contexts(self, rows: Ints) -> list[Features | None]:
+        """For rows that lie close together."""
         if self.context is None:
             return [None] * len(rows)
-        return [text and CONTEXT.validate_json(text) for text in self.context.gather(rows).to_list()]
+        first = int(rows.min())
+        texts = self.context[first : int(rows.max()) + 1].to_list()
+        return [texts[row] and orjson.loads(texts[row]) for row in (rows - first).tolist()]
+
+    def check_contexts(self) -> None:
+        """Of rows from all over the log. To check each would cost more than a policy's work on it."""
+        for text in () if self.context is None else self.context.gather_every(len(self) // 1000 + 1):
+            try:
+                _CONTEXT.validate_json(text or "null")
+            except ValidationError:
+                form = "a JSON object of text, numbers, booleans and lists of text"
+                raise ValueError(f"the context {text[:80]!r} is not {form}") from None
 
     def situations(self, rows: Ints, *, by_context: bool) -> Iterator[Situations]:
         sizes = self.offers.sizes[self.offer[rows]]
         for size in np.unique(sizes):
             alike = rows[sizes == size]
-            keys = self.offer[alike]
-            if by_context and self.context is not None:
-                contexts = self.context.gather(alike).rank("dense").fill_null(0).to_numpy()
-                keys = keys * (len(alike) + 1) + contexts
-            _, first, of_row = np.unique(keys, return_index=True, return_inverse=True)
+            keys = self._offer_and_context if by_context else self.offer
+            _, first, of_row = np.unique(keys[alike], return_index=True, return_inverse=True)
             offers = self.offer[alike[first]]
-            entries = self.offers.entries(offers[:1] if offers[0] == offers[-1] else offers)
+            entries = self.offers.entries(offers[:1] if (offers == offers[0]).all() else offers)
             yield Situations(alike, of_row, alike[first], entries)
+
+    @cached_property
+    def _offer_and_context(self) -> Ints:
+        if self.context is None:
+            return self.offer
+        return self.context.hash().to_numpy() ^ self.offer.astype(np.uint64)

@@ -74,7 +74,7 @@ def read_log(path: Path, layout: Layout) -> tuple[Log, list[str]]:
         reward=table.numbers(column("reward"))[order],
         time=time[order],
         decision=_read_decisions(table, order),
-        context=None if context is None else context.gather(order),
+        context=None if context is None else context.gather(order).rechunk(),
     ), notes
 
 
@@ -157,7 +157,7 @@ def _parsed(
 
 def _read_chances(table: Table, name: str) -> Floats:
     chances = table.numbers(name, low=0, high=1)
-    table.refuse(pl.Series(chances < 1e-50), name, "cannot be the probability of an arm that was shown")
+    table.refuse(pl.Series(chances < 1e-30), name, "cannot be the probability of an arm that was shown")
     return chances
 
 

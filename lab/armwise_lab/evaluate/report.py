@@ -14,7 +14,11 @@ from armwise_policies.arrays import Floats
 FEWEST_EFFECTIVE_ROWS = 30
 _FEW_ARMS = 10
 _ROUNDING = 0.01
-"""How far logged probabilities may be off on average before the log is refused."""
+"""How far logged probabilities may be off on average without remark."""
+_MOST_UNSEEN = 0.2
+_TOO_FEW = (
+    "The log has too few of the choices that it would make: they are worth {:.0f} rows, and {} are needed."
+)
 
 
 @dataclass
@@ -26,6 +30,8 @@ class Judgement:
     mean_weight: float
     unsupported: str | None = None
     """Why there are no estimates."""
+    warning: str | None = None
+    """Why the intervals have been widened."""
     replay_rows: int = 0
     estimates: dict[str, Estimate] = field(default_factory=dict)
 
@@ -78,8 +84,11 @@ def _judge(
     weight = (answers.chance / log.probability)[rows]
     sample = replace(logged, weight=weight, reward=log.reward[rows], decision=log.decision[rows])
     judgement = Judgement(candidate.name, len(weight), sample.effective_size, float(weight.mean()))
-    if reason := _unsupported(sample):
-        return replace(judgement, unsupported=reason)
+    if sample.effective_size < FEWEST_EFFECTIVE_ROWS:
+        return replace(judgement, unsupported=_TOO_FEW.format(sample.effective_size, FEWEST_EFFECTIVE_ROWS))
+    unseen, doubt = _mismatch(sample)
+    if unseen > _MOST_UNSEEN:
+        return replace(judgement, unsupported=doubt)
     estimates = {
         "ips": sample.ips(),
         "self_normalised": sample.self_normalised(),
@@ -88,30 +97,30 @@ def _judge(
     matched = sample.matched(rng)
     if matched.effective_size >= FEWEST_EFFECTIVE_ROWS:
         estimates["replay"] = matched.ips()
-    estimates = {name: _bounded(estimate, log) for name, estimate in estimates.items()}
-    return replace(judgement, replay_rows=len(matched.reward), estimates=estimates)
+    estimates = {
+        name: _bounded(sample.widened(estimate, unseen), log) for name, estimate in estimates.items()
+    }
+    return replace(judgement, warning=doubt, replay_rows=len(matched.reward), estimates=estimates)
 
 
-def _unsupported(sample: Sample) -> str | None:
-    if sample.effective_size < FEWEST_EFFECTIVE_ROWS:
-        return (
-            f"The log has too few of the choices that it would make: they are worth"
-            f" {sample.effective_size:.0f} rows, and {FEWEST_EFFECTIVE_ROWS} are needed."
-        )
-    # Weights average 1 if the logged probabilities are true and every choice of the candidate had a chance.
+def _mismatch(sample: Sample) -> tuple[float, str | None]:
+    """How far the mean weight is from 1, if that is beyond chance, and what it means.
+
+    Weights average 1 if the logged probabilities are true and every choice of the candidate had a chance.
+    """
     ones = np.ones_like(sample.reward)
     mean = replace(sample, reward=ones, extremes=extreme_rewards(ones), alpha=0.001).ips()
     if mean.interval[1] < 1 - _ROUNDING:
-        return (
+        return 1 - mean.estimate, (
             f"About {1 - mean.estimate:.0%} of its choices had next to no chance in the log,"
             " or the logged probabilities are too high."
         )
     if mean.interval[0] > 1 + _ROUNDING:
-        return (
+        return mean.estimate - 1, (
             f"Its weights average {mean.estimate:.2f} and not 1: the logged probabilities are too low,"
             " or the log does not say which arms were eligible in each row."
         )
-    return None
+    return 0.0, None
 
 
 def _bounded(estimate: Estimate, log: Log) -> Estimate:

@@ -26,9 +26,9 @@ def test_every_served_policy_is_estimated_near_what_it_truly_earns(kind):
 
 @pytest.mark.parametrize("world", [World(2000, logger="skewed", rate=0.02), World(2000, revenue=1)])
 def test_intervals_cover_the_truth(world):
-    shares, estimated = covered(world, "uniform", runs=100)
-    assert estimated > 0.95
-    assert min(shares.values()) >= 0.9  # 95%, less two standard errors and a little
+    hits = covered(world, "uniform", runs=100)
+    assert len(hits) == 4
+    assert min(map(sum, hits.values())) >= 90  # A true 95% falls short of this in 1 trial of 100.
 
 
 def test_a_greedy_policy_does_not_get_the_logs_exploration_for_free():
@@ -56,3 +56,14 @@ def test_a_log_that_cannot_support_an_estimate_gives_the_reason_instead(spoil, r
     (judged,) = evaluate(spoil(log_of(rows=2000, arms=4)[0]), ["uniform"]).policies
     assert reason in judged.unsupported
     assert not judged.estimates
+
+
+def test_a_small_blind_spot_widens_the_intervals_enough_to_hold_the_truth():
+    log, _ = log_of(rows=20_000, arms=10)
+    never_the_last = np.arange(len(log)) % 9
+    reward = (np.arange(len(log)) % 10 == 0) * 1.0
+    log = replace(log, place=never_the_last, probability=np.full(len(log), 1 / 9), reward=reward)
+    (judged,) = evaluate(log, ["uniform"]).policies
+    assert "10% of its choices" in judged.warning
+    for found in judged.estimates.values():  # The unseen arm may earn from 0 to four times the others.
+        assert found.interval[0] < 0.09 < 0.13 < found.interval[1]
