@@ -9,6 +9,7 @@ from armwise_policies.analysis.contrasts import Contrasts
 from armwise_policies.analysis.reading import Reading
 from armwise_policies.analysis.results import Notice
 from armwise_policies.analysis.sequences import critical_square
+from armwise_policies.analysis.tail import FEW_CARRIERS
 from armwise_policies.analysis.totals import REWARDS, SHOWN, Totals
 from armwise_policies.analysis.vitals import Vitals
 from armwise_policies.fields import MAX_COMPARED_ARMS
@@ -49,6 +50,7 @@ def about_rewards(totals: Totals, vitals: Vitals, refused: Mapping[str, int]) ->
             code="no_rewards",
             detail=f"No rewards have arrived for {totals.decisions:,} decisions. Check the calls to /reward.",
         )
+    # At the usual rate, a run that should have held 20 rewards is empty once in 5·10⁸ times.
     elif rewards and (due := vitals.unrewarded * min(rewards / max(shown - vitals.unrewarded, 1), 1)) >= 20:
         yield Notice(
             code="no_rewards",
@@ -95,7 +97,7 @@ def about_tails(readings: Mapping[str, Reading], settings: Settings) -> Iterator
         metric, tail = settings.metrics[name] if name else settings.reward, reading.tail
         # Amounts of one size would leave about as many carriers as there are rewards.
         carriers = tail.carriers()
-        if metric.kind == "numeric" and carriers < min(25, tail.rewarded / 20):
+        if metric.kind == "numeric" and carriers < min(FEW_CARRIERS, tail.rewarded / 20):
             field = f"metrics.{name}" if name else "reward"
             yield Notice(
                 code="heavy_tail",

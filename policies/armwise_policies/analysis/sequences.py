@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armwise_policies.analysis.contrasts import Contrasts
-from armwise_policies.analysis.tail import LEAST_VARIANCE, stretched
+from armwise_policies.analysis.tail import LEAST_VARIANCE, Tail, stretched
 from armwise_policies.arrays import Floats
 from armwise_policies.rules import Rules
 
@@ -63,6 +63,10 @@ def means(contrasts: Contrasts, name: str, arms: int, rules: Rules) -> Bounded:
     firmness = size / critical_square(conversions, rules.verdict.alpha / max(arms - 1, 1))
     if binary:
         return Bounded(mean, _to_limit(firmness, variance, mean), _to_limit(firmness, variance, 1 - mean))
+    return _amounts(mean, variance, size, firmness, tail)
+
+
+def _amounts(mean: Floats, variance: Floats, size: Floats, firmness: Floats, tail: Tail) -> Bounded:
     (down, up), (negative, positive) = tail.reach(), tail.signs()
     # An arm with few, large amounts hides among others with many small ones, so it has its own reach too.
     amount = np.fmin(variance / abs(mean), 1)

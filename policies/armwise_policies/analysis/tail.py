@@ -10,6 +10,7 @@ from armwise_policies.codec import stored
 _DEGREES = np.array([1, 1, 2, 3, 4])
 _SURE_OF_SIGN = 20
 FEW_CARRIERS = 25
+"""A variance that rests on fewer values than this is likely to be too small."""
 LEAST_VARIANCE = 1e-13
 """As a share of the mean square. A variance below it is lost in the rounding of the sums."""
 
