@@ -1,6 +1,7 @@
 """How often the intervals of `armwise evaluate` hold the truth, and how long it takes.
 
 python -m benchmarks.evaluate coverage [--runs N] [--policy KIND]
+python -m benchmarks.evaluate fidelity
 python -m benchmarks.evaluate speed [--rows N] [--policy KIND]...
 """
 
@@ -18,6 +19,12 @@ import typer
 
 from armwise_lab.evaluate.candidates import Always, candidate
 from armwise_lab.evaluate.report import judge
+from armwise_policies.arms import Arm
+from armwise_policies.arrays import Floats
+from armwise_policies.events import Decisions, Events, Rewarded
+from armwise_policies.experiment import Experiment
+from armwise_policies.settings import Settings
+from armwise_policies.snapshot import Ask
 from benchmarks.logs import Watched, World, write_export
 
 WORLDS = {
@@ -59,6 +66,35 @@ def coverage(runs: int = 400, policy: str = "uniform") -> None:
             f"{name:36}",
             *(f"{np.mean(hits[each] or [0]):8.1%} of {len(hits[each]):<4}" for each in ESTIMATORS),
         )
+
+
+def played(policy: str, means: Floats, rows: int, batch: int, rng: np.random.Generator) -> float:
+    """The true mean reward of the policy when it makes the choices itself."""
+    experiment = Experiment(Settings.model_validate({"policy": {"kind": policy}}))
+    arms, total = [Arm(id=str(code)) for code in range(len(means))], 0.0
+    for start in range(0, rows, batch):
+        ask = Ask(arms, np.arange(len(arms))[None], size=batch)
+        arm = experiment.snapshot(rng).decide(ask, rng).arm[:, 0]
+        decided = Decisions(arms=arms, arm=arm, time=1.0 + start + np.arange(batch))
+        clicked = rng.random(batch) < means[arm]
+        rewarded = Rewarded(of=decided, value=np.ones(batch), arrived=decided.time).where(clicked)
+        experiment.fold(Events(now=start + batch, decided=decided, rewarded=[rewarded] * bool(clicked.any())))
+        total += means[arm].sum()
+    return total / rows
+
+
+@app.command()
+def fidelity(runs: int = 40, rows: int = 20_000) -> None:
+    """What a policy earns when replayed over a uniform log, as a share of what it earns on its own."""
+    for policy in ("thompson", "epsilon_greedy", "greedy", "ucb"):
+        replayed = own = 0.0
+        for seed in range(runs):
+            rng = np.random.default_rng(seed)
+            log, means = World(rows).log(rng)
+            watched = Watched(candidate(policy, log, None, rng), means)
+            judge(log, [watched], rows // 100)
+            replayed, own = replayed + watched.truth, own + played(policy, means[0], rows, rows // 100, rng)
+        print(f"{policy:16} {replayed / own:.3f}")
 
 
 @app.command()

@@ -119,7 +119,7 @@ class Sample:
         unseen = min(low, down * errors.min()), max(high, up * errors.max())
         z, share = float(ndtri(1 - self.alpha / 2)), len(errors) / len(terms)
         below, above = _quantile(*moments, unseen[0], -z), _quantile(*moments, unseen[1], z)
-        return Estimate(mean, (mean + share * below, mean + share * above))
+        return Estimate(mean, (mean + share * min(below, 0), mean + share * max(above, 0)))
 
 
 def _quantile(count: int, squares: float, cubes: float, further: float, z: float) -> float:
