@@ -32,7 +32,7 @@ class Mdp:
     target: Ints
     chance: Floats
 
-    def with_made_up(self, share: Floats, reward: float) -> Self:
+    def with_made_up(self, share: Floats, reward: Floats | float) -> Self:
         """The same, but this share of each pair's visits pays `reward` and stays in the state."""
         rest = 1 - share
         return replace(

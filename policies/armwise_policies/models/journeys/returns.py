@@ -63,8 +63,8 @@ class Returns(ActionValues):
     def worth(self, visits: Visits, evidence: Evidence) -> Floats:
         steps, pairs = self.steps, visits.pairs
         waited = steps["tail_arrivals"] - steps["time"] * steps["tail_rewards"]
-        delay = max(waited.sum() / max(steps["tail_rewards"].sum(), TINY), TINY)
-        ripe = 1 - np.exp(-visits.age(steps["time"]) / delay)
+        delay = max(waited.sum(), 0) / max(steps["tail_rewards"].sum(), TINY)
+        ripe = 1 - visits.awaited(steps["time"], delay)
         place, weight = self._pairs(visits)
         count = pairs["returns"] + np.bincount(place + 1, weight * ripe, len(pairs) + 1)[1:]
         total = (

@@ -60,8 +60,6 @@ def _look_up(places: dict[str, int], names: Objects) -> Ints:
 class Visits:
     now: float = 0.0
     half_life: float = np.inf
-    largest: float = 0.0
-    """The largest total, of either sign, that one decision has earned."""
     index: dict[str, int] = field(default_factory=dict)
     """Each state's place in `states`."""
     states: Table = field(default_factory=Table)
@@ -109,6 +107,11 @@ class Visits:
         offered = np.bincount(evidence.state, evidence.offered, len(self.index))
         return (self.states["decisions"] <= offered) | (offered == 0)
 
+    @property
+    def largest(self) -> float:
+        """The largest total, of either sign, that one decision has earned."""
+        return float(self.states["largest"].max(initial=0))
+
     def ceiling(self, evidence: Evidence, max_reward: float | None) -> float:
         """The most that a step is taken to pay: as told, unless a pair pays more, or else as seen."""
         if max_reward is None:
@@ -136,6 +139,10 @@ class Visits:
     def faded(self, time: Floats) -> Floats:
         return np.exp2(-self.age(time) / self.half_life)
 
+    def awaited(self, time: Floats, delay: Floats | float) -> Floats:
+        """The share of feedback that is yet to come. With no delay that is none, even at age 0."""
+        return np.exp(-(self.age(time) + 1e-9) / (delay + TINY))
+
     def age(self, time: Floats) -> Floats:
         return np.maximum(self.now - time, 0)
 
@@ -157,7 +164,7 @@ class Visits:
         place, state, weight = self._locate(decided)
         self.pairs.add("served", place, weight)
         for kind in ("reward", "step"):
-            awaited = np.exp(-self.age(decided.time) / self.delay(kind)[state])
+            awaited = self.awaited(decided.time, self.delay(kind)[state])
             self.pairs.add(f"{kind}_awaited", place, weight * awaited)
         kept = place >= 0
         self.states.add("decisions", state, decided.count * kept.astype(np.float64))
@@ -167,7 +174,7 @@ class Visits:
     def _reward(self, rewarded: Rewarded) -> None:
         place, state, weight = self._locate(rewarded.of)
         total = rewarded.before + rewarded.value
-        self.largest = max(self.largest, float(np.abs(total).max()))
+        np.maximum.at(self.states["largest"], state, np.abs(total) * (place >= 0))
         self.pairs.add("rewarded", place, weight * (rewarded.before == 0))
         self.pairs.add("reward", place, weight * rewarded.value)
         self.pairs.add("reward_squares", place, weight * (total**2 - rewarded.before**2))

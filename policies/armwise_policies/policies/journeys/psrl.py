@@ -1,8 +1,8 @@
 """Posterior sampling (Osband, Russo and Van Roy 2013): draw a model, solve it, follow it for an episode.
 
 A pair's moves are drawn from a Dirichlet and its mean reward from a normal distribution. States are not
-declared, so the prior cannot be spread over them. It is part of a made-up visit instead, which pays the most
-and stays in the state.
+declared, so the prior cannot be spread over them. It is one made-up visit instead, which stays in the state
+and pays the most that has been paid there. For clicks in a last step, that makes the draw about a Beta.
 """
 
 from typing import Literal
@@ -17,7 +17,8 @@ from armwise_policies.models.journeys.transitions import Transitions
 from armwise_policies.models.journeys.visits import TINY, Evidence
 from armwise_policies.policies.journeys.base import JourneyPolicy
 
-_PRIOR_VISITS = 0.5
+_LEAST_HOPE = 0.1
+"""The share of `max_reward` that the made-up visit ends up paying in a state that never pays."""
 _UNSEEN_CHANCE, _UNSEEN_VISITS = 0.01, 20
 """The prior for a way to a reward that nothing has paid yet: its mean, and its weight in visits."""
 _NORMALS = ndtri((np.arange(4096) + 0.5) / 4096)
@@ -30,6 +31,7 @@ class Psrl(JourneyPolicy):
     def worth(self, model: Transitions, evidence: Evidence, ceiling: float) -> Floats:
         pairs = model.visits.pairs.keys
         luck = _Luck(model.began, int(model.visits.states["decisions"].sum()) // self.episode)
+        # A Dirichlet draw is one gamma draw for each outcome: the moves, the end and the made-up visit.
         moves = luck.gamma(model.moves.keys, model.moves["count"])
         onward = _rescaled(evidence.onward * evidence.step_visits, model, moves)
         drawn = onward + luck.gamma(pairs, (1 - evidence.onward) * evidence.step_visits) + TINY
@@ -37,10 +39,12 @@ class Psrl(JourneyPolicy):
         reward = evidence.reward + error * luck.normal(pairs) + self._unseen(model, evidence, ceiling, luck)
         sample = evidence._replace(reward=reward, onward=onward / drawn)
 
-        made_up = _PRIOR_VISITS * luck.exponential(pairs)
+        made_up = luck.exponential(pairs)
         share = made_up / (made_up + drawn * evidence.visits / evidence.step_visits)
         mdp = model.mdp(sample, self.discount, ceiling / (1 - self.discount), moves)
-        return mdp.with_made_up(share, ceiling).solve()
+        # The made-up visit pays `max_reward` at first, so that an unlucky start cannot bury a pair.
+        paid = np.maximum(model.visits.states["largest"][evidence.state], _LEAST_HOPE * ceiling)
+        return mdp.with_made_up(share, np.maximum(paid, ceiling / (1 + evidence.visits))).solve()
 
     def _unseen(self, model: Transitions, evidence: Evidence, ceiling: float, luck: "_Luck") -> Floats:
         """While nothing has paid `max_reward`, any pair may rarely lead to where every step pays it."""

@@ -1,0 +1,1 @@
+"""Simulated journeys: small worlds of states, and users who walk through them."""
