@@ -64,7 +64,8 @@ class Sample:
         scale = float(self.weight.mean())
         value = float(self.weight @ self.reward / self.weight.sum())
         error = self._mean(self.weight * (self.reward - value), lambda w, r: w * (r - value))
-        return Estimate(value, (value + error.interval[0] / scale, value + error.interval[1] / scale))
+        low, high = (value + (end - error.estimate) / scale for end in error.interval)
+        return Estimate(value, (low, high))
 
     def doubly_robust(self, of_logged: Floats, of_candidate: Floats) -> Estimate:
         """The mean of q(candidate's choice) + w·(r − q(logged arm)), for a reward model q."""

@@ -44,7 +44,7 @@ class JsonLines:
 
 
 class Csv:
-    """Lists and objects are JSON within their cell."""
+    """Lists and objects are JSON within their cell. Each metric of the first row also gets a column."""
 
     def __init__(self) -> None:
         self._columns: list[str] = []
@@ -52,6 +52,7 @@ class Csv:
         self._writer = csv.writer(self._buffer)
 
     def encode(self, line: bytes, record: dict[str, Any]) -> bytes:
+        record = record | {f"metrics.{name}": total for name, total in record.get("metrics", {}).items()}
         if not self._columns:
             self._columns = list(
                 dict.fromkeys(["decision_id", *record, *(_SOMETIMES_IN_LOG if "arms" in record else ())])
