@@ -81,12 +81,10 @@ class Outbox:
             if self._sending or not self._waiting:
                 return
             self._sending = True
-        if not _exiting():  # Too late for a thread: nothing would wait for it.
+        if not _exiting():
             with suppress(RuntimeError):
                 return threading.Thread(target=self._drain, name=_SENDER, daemon=False).start()
-            if not _exiting():
-                self._sending = False  # No thread to be had. The next call tries again.
-                return
+        # No thread can be had, or nothing would wait for one, so the caller does the sending.
         self._hurry.set()
         self._drain()
 
@@ -114,7 +112,7 @@ class Outbox:
                 self._trouble = describe(error)
                 asked = error.retry_after if isinstance(error, RefusedError) else 0
             self._reports.warn("retried", f"rewards are held and will be sent again: {self._trouble}")
-            if _exiting():
+            if _exiting() or threading.current_thread().name != _SENDER:
                 self._give_up = self._give_up or time.monotonic() + self._exit_timeout
                 if time.monotonic() >= self._give_up:
                     return self.abandon()
@@ -124,6 +122,7 @@ class Outbox:
     def _finish(self, queue: deque[bytes], batch: list[bytes], answers: list[tuple[str, str]]) -> None:
         if queue is not self._waiting:
             return  # Reported as dropped meanwhile.
+        self._give_up = None
         for body, (outcome, detail) in zip(batch, answers, strict=True):
             if outcome in _FINE:
                 self._reports.count(outcome)
