@@ -1,0 +1,25 @@
+"""Who takes part in an experiment, and who is held out."""
+
+from hashlib import blake2s
+from typing import NamedTuple
+
+import numpy as np
+
+from armwise_policies.rules import Rules
+
+
+class Enrolment(NamedTuple):
+    takes_part: bool
+    held_out: bool
+
+
+def enrol(user_id: str | None, rules: Rules, salt: str, rng: np.random.Generator) -> Enrolment:
+    """A user has two fixed places from 0 to 1, so raising either share only adds users to it.
+
+    The salt keeps those places apart from one experiment to the next. A request with no user draws its own.
+    """
+    luck = rng.bytes(16) if user_id is None else blake2s((salt + user_id).encode()).digest()
+    return Enrolment(
+        takes_part=int.from_bytes(luck[:8]) < rules.traffic * 2**64,
+        held_out=int.from_bytes(luck[8:16]) < rules.holdout * 2**64,
+    )

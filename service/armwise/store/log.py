@@ -1,0 +1,118 @@
+"""Reading an experiment's log, folding it exactly once, and trimming it."""
+
+from collections.abc import Iterable
+from secrets import token_hex
+from typing import Any, NamedTuple
+
+from armwise.errors import UnknownExperiment
+from armwise.store.entries import TICKS, DecisionBlock
+from armwise.store.keys import Keys
+from armwise.store.link import Link, Purpose
+
+FOLD_BYTES = 2**21
+EXPORT_BYTES = 2**15
+
+
+class Page(NamedTuple):
+    entries: list[list[Any]]
+    """Each is [tick, b"d", payload] or [tick, b"r", payload, outcomes, totals before]."""
+    last: int
+    """The tick up to which the log has been read."""
+    size: int
+    more: bool
+
+    def decisions(self) -> list[tuple[int, DecisionBlock]]:
+        return [(entry[0], DecisionBlock.unpack(entry[2])) for entry in self.entries if entry[1] == b"d"]
+
+
+class Poll(NamedTuple):
+    version: str
+    token: str
+    state: bytes | None
+    """None if the caller has it already, empty if nothing has been folded yet."""
+    now: int
+    closed: int
+    head: int
+    oldest_unfolded: int
+    """0 if there is none."""
+    trimmed: int
+    expired: int
+    unknown: int
+    fresh: Page
+    """Entries to fold. Empty while another worker holds the lease."""
+    due: Page
+    """Decisions whose window has closed."""
+
+    @property
+    def has_work(self) -> bool:
+        return self.fresh.size + self.due.size > 0
+
+    @property
+    def lag(self) -> float:
+        """How long the oldest entry that is not folded has waited."""
+        return (self.now - self.oldest_unfolded) / TICKS if self.oldest_unfolded else 0.0
+
+    def summary(self) -> "Poll":
+        """Without what is bulky, to be kept."""
+        return self._replace(
+            state=None, fresh=self.fresh._replace(entries=[]), due=self.due._replace(entries=[])
+        )
+
+
+class Extent(NamedTuple):
+    head: int
+    closed: int
+    dropped: int
+    """The newest decision that is no longer kept."""
+
+
+class Log:
+    def __init__(self, link: Link, keys: Keys) -> None:
+        self._link, self._keys = link, keys
+        self._worker = token_hex(8)
+
+    async def poll(self, token: str | None, lease: float, *, insist: bool = False) -> Poll | None:
+        """None if there is no such experiment. `insist` takes the lease from whoever has it."""
+        keys = self._keys
+        named = {
+            "worker": self._worker,
+            "token": token or "",
+            "lease": int(lease * TICKS),
+            "insist": insist,
+            "budget": FOLD_BYTES,
+        }
+        if (reply := await self._link.run("poll", [keys.meta, keys.log, keys.state], named)) is None:
+            return None
+        version, stored_token, *middle, fresh, due = reply
+        return Poll._make([version.decode(), stored_token.decode(), *middle, Page(*fresh), Page(*due)])
+
+    async def swap(self, poll: Poll, state: bytes) -> str | None:
+        """Store the state that came of this poll. Returns its token, or None if another worker was first."""
+        token = token_hex(8)
+        named = {"previous": poll.token, "token": token, "folded": poll.fresh.last, "settled": poll.due.last}
+        won = await self._link.run("swap", [self._keys.meta, self._keys.state], named, state)
+        return token if won else None
+
+    async def trim(self, secret: str, up_to: int, last_decision: int) -> None:
+        """Drop the entries up to this tick, which must be settled, and the keys that only they needed."""
+        keys = [self._keys.meta, self._keys.log, self._keys.writers, self._keys.companions]
+        named = {"secret": secret, "up_to": up_to, "last_decision": last_decision}
+        unneeded = await self._link.run("trim", keys, named)
+        while unneeded:
+            unneeded = await self._link.run("trim", keys + unneeded, named)
+
+    async def blocks(self, ticks: Iterable[int], purpose: Purpose) -> dict[int, bytes]:
+        """The payloads of the decision blocks at these ticks, where the log has them."""
+        wanted = list(set(ticks))
+        if not wanted:
+            return {}
+        keys = [self._keys.meta, self._keys.log]
+        found = await self._link.run("read_blocks", keys, {"ticks": wanted}, purpose=purpose)
+        return {tick: payload for tick, payload in zip(wanted, found, strict=True) if payload}
+
+    async def page(self, secret: str, after: int = 0, up_to: int = 0) -> tuple[Extent, Page]:
+        """How far the log reaches, and some of the decisions in (after, up_to]."""
+        named = {"secret": secret, "after": after, "up_to": up_to, "budget": EXPORT_BYTES}
+        if (reply := await self._link.run("read_log", [self._keys.meta, self._keys.log], named)) is None:
+            raise UnknownExperiment(self._keys.name)
+        return Extent(*reply[:3]), Page(*reply[3])

@@ -1,0 +1,94 @@
+"""A sticky experiment's users, spread over many small hashes, which Redis keeps packed.
+
+    u<id>   the address and the probability of the user's own first decision; never changes
+    a<id>   the same, carried over from another id at a login
+
+Where an id has both, the earlier decision holds.
+"""
+
+from collections.abc import Iterable
+from hashlib import sha256
+from struct import Struct
+from typing import NamedTuple
+from zlib import crc32
+
+from armwise.store.entries import ADDRESS, Address
+from armwise.store.keys import Keys
+from armwise.store.link import Link, Purpose
+
+BUCKETS = 16_384
+_LONGEST_PLAIN_ID = 40
+_DIGEST = b"\xff"
+"""Never starts UTF-8 text."""
+_RECORD = Struct(ADDRESS.format + "d")
+_TICK_BYTES = 8
+
+
+class Record(NamedTuple):
+    address: Address
+    probability: float
+
+
+class Seat(NamedTuple):
+    """A record on its way to the store."""
+
+    key: str
+    field: bytes
+    block: int
+    """The new block with its decision, from 1, whose tick Redis puts in front. 0 for an old decision."""
+    record: bytes
+
+
+class Users:
+    def __init__(self, link: Link, keys: Keys) -> None:
+        self._link, self._keys = link, keys
+
+    def seat(self, user_id: str, record: Record, *, own: bool, block: int = 0) -> Seat:
+        stored = _stored_id(user_id)
+        packed = _RECORD.pack(*record.address, record.probability)
+        return Seat(
+            self._key(stored), (b"u" if own else b"a") + stored, block, packed[_TICK_BYTES if block else 0 :]
+        )
+
+    async def find(self, user_ids: Iterable[str], purpose: Purpose) -> dict[str, Record]:
+        """The record that holds for each of these users who has one."""
+        wanted = list(set(user_ids))
+        if not wanted:
+            return {}
+        stored = [_stored_id(user_id) for user_id in wanted]
+        keys = [self._keys.meta, *map(self._key, stored)]
+        found = await self._link.run("read_users", keys, {}, *stored, purpose=purpose)
+        return {
+            user_id: _unpack(min(own, carried) if own and carried else own or carried)
+            for user_id, (own, carried) in zip(wanted, found, strict=True)
+            if own or carried
+        }
+
+    async def counted(self, buckets: range) -> list[list[tuple[str, Record]]]:
+        """For each bucket, the users who have a decision of their own, by id."""
+        hashes = await self._link.run("read_hashes", [self._keys.meta, *map(self._keys.users, buckets)], {})
+        return [
+            sorted(
+                (_shown_id(field[1:]), _unpack(record))
+                for field, record in zip(flat[::2], flat[1::2], strict=True)
+                if field.startswith(b"u")
+            )
+            for flat in hashes
+        ]
+
+    def _key(self, stored_id: bytes) -> str:
+        return self._keys.users(crc32(stored_id) % BUCKETS)
+
+
+def _stored_id(user_id: str) -> bytes:
+    plain = user_id.encode()
+    return plain if len(plain) <= _LONGEST_PLAIN_ID else _DIGEST + sha256(plain).digest()[:16]
+
+
+def _shown_id(stored: bytes) -> str:
+    return f"sha256:{stored[1:].hex()}" if stored.startswith(_DIGEST) else stored.decode()
+
+
+def _unpack(packed: bytes) -> Record:
+    fields = _RECORD.unpack(packed)
+    return Record(Address._make(fields[:-1]), fields[-1])
