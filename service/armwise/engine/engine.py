@@ -1,0 +1,147 @@
+"""The service without its HTTP: it hands each request to the desk of its experiment.
+
+/choose -> chooser  -+-> log -> replica (fold, swap) -> state
+/reward -> rewarder -+              |
+              chooser <- snapshot <-+
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import TypeVar
+
+from armwise.engine.decision_ids import experiment_of
+from armwise.engine.desk import Desks
+from armwise.engine.janitor import Janitor
+from armwise.engine.messages import ChooseRequest, Decision, Receipt, RewardRequest
+from armwise.engine.rewarder import RECEIPTS
+from armwise.engine.worker import Worker
+from armwise.errors import Invalid, Problem, Unavailable, UnknownExperiment
+from armwise.store.definitions import Definition, Definitions
+from armwise.store.registry import Registry
+from armwise_policies.analysis.results import Results
+from armwise_policies.experiment import Experiment
+
+_FLUSH_SECONDS = 0.25
+
+Request = TypeVar("Request")
+Reply = TypeVar("Reply")
+
+
+class Engine:
+    def __init__(self, worker: Worker) -> None:
+        self.worker = worker
+        self.desks = Desks(worker)
+        self.definitions = Definitions(worker.link)
+        self.janitor = Janitor(worker, self.desks)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        with suppress(Unavailable):  # It is logged, and the janitor keeps trying.
+            await self.janitor.open_store()
+        chores = [asyncio.create_task(self.janitor.run()), asyncio.create_task(self._flush_metrics())]
+        try:
+            yield
+        finally:
+            for chore in chores:
+                chore.cancel()
+            await asyncio.wait(chores)
+            for desk in list(self.desks.values()):
+                desk.learner.leave()
+                await desk.learner.stopped()
+            self.worker.metrics.flush()
+            await self.worker.link.close()
+
+    async def choose(self, requests: Sequence[ChooseRequest]) -> list[Decision | Problem]:
+        return await _by_experiment([request.experiment for request in requests], requests, self._choose)
+
+    async def reward(self, requests: Sequence[RewardRequest]) -> list[Receipt]:
+        """Raises `Unavailable` rather than answer for a part; sending all again is safe."""
+        return await _by_experiment(list(map(_experiment_to_reward, requests)), requests, self._reward)
+
+    async def results(self, name: str) -> Results:
+        replica = self.desks[name].learner.replica
+
+        def report(experiment: Experiment) -> Results:
+            assert replica.poll
+            return experiment.results({"expired": replica.poll.expired, "unknown": replica.poll.unknown})
+
+        return await self.read(name, report)
+
+    async def read(self, name: str, report: Callable[[Experiment], Reply]) -> Reply:
+        """Report on an experiment, with all that was acknowledged before this call."""
+        learner = self.desks[name].learner
+        await learner.view()
+        try:
+            return await learner.replica.read(report)
+        except UnknownExperiment:
+            learner.leave()
+            raise
+
+    async def all_definitions(self) -> list[Definition]:
+        names = await Registry(self.worker.link).names()
+        return [each for each in await asyncio.gather(*map(self.definitions.read, names)) if each]
+
+    async def pin(self, name: str, arm: str | None) -> None:
+        listed = [each.id for each in (await self.definitions.require(name)).settings.listed]
+        doubtful = arm is not None and listed and arm not in listed
+        if doubtful and not await self.read(name, lambda experiment: arm in experiment.knowledge.arms.rows):
+            raise Invalid(f"arm: {arm!r} is neither listed nor has it been served; check the spelling")
+        await self.definitions.pin(name, arm)
+
+    async def delete(self, name: str) -> None:
+        try:
+            await self.definitions.delete(name)
+        except UnknownExperiment:
+            self._forget(name)
+            raise
+        self._forget(name)
+
+    def _forget(self, name: str) -> None:
+        if desk := self.desks.get(name):
+            desk.learner.leave()
+
+    async def _choose(self, name: str, requests: Sequence[ChooseRequest]) -> list[Decision | Problem]:
+        try:
+            return await self.desks[name].chooser.submit(requests)
+        except Problem as problem:
+            return [problem] * len(requests)
+
+    async def _reward(self, name: str | None, requests: Sequence[RewardRequest]) -> list[Receipt]:
+        if name is None:
+            detail = "decision_id: send it, or for a sticky experiment both experiment and user_id"
+            return [{"outcome": "invalid", "detail": detail}] * len(requests)
+        try:
+            return await self.desks[name].rewarder.submit(requests)
+        except UnknownExperiment:
+            return [RECEIPTS["unknown"]] * len(requests)
+
+    async def _flush_metrics(self) -> None:
+        while True:
+            await asyncio.sleep(_FLUSH_SECONDS)
+            self.worker.metrics.flush()
+
+
+def _experiment_to_reward(request: RewardRequest) -> str | None:
+    if request.decision_id:
+        return request.experiment or experiment_of(request.decision_id)
+    return request.experiment if request.user_id else None
+
+
+Name = TypeVar("Name")
+
+
+async def _by_experiment(
+    names: list[Name],
+    requests: Sequence[Request],
+    answer: Callable[[Name, Sequence[Request]], Awaitable[list[Reply]]],
+) -> list[Reply]:
+    if names and names.count(names[0]) == len(names):
+        return await answer(names[0], requests)
+    groups = defaultdict(list)
+    for name, request in zip(names, requests, strict=True):
+        groups[name].append(request)
+    answers = await asyncio.gather(*[answer(name, group) for name, group in groups.items()])
+    replies = dict(zip(groups, map(iter, answers), strict=True))
+    return [next(replies[name]) for name in names]

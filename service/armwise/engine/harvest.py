@@ -1,0 +1,71 @@
+"""Everything that one fold needs from the store."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any
+
+from armwise.engine.columns import Accepted, Blocks, Columns
+from armwise.store.catalog import Catalog
+from armwise.store.entries import TICKS, DecisionBlock
+from armwise.store.link import Purpose
+from armwise.store.log import Poll
+from armwise.store.marks import Run, earnings, runs_in
+from armwise.store.shelf import Shelf
+from armwise_policies.events import Events
+from armwise_policies.rules import Rules
+
+
+@dataclass
+class Harvest:
+    now: float
+    fresh: Blocks
+    accepted: Accepted | None
+    due: Blocks
+    catalogs: dict[int, Catalog]
+    marks: list[Run]
+    """Of the due decisions."""
+    rewarded_blocks: dict[int, bytes] | None
+    """By tick, if a model wants the context of each reward."""
+
+    @classmethod
+    async def gather(cls, shelf: Shelf, poll: Poll, *, with_context: bool) -> "Harvest":
+        fresh, due, accepted = (
+            poll.fresh.decisions(),
+            poll.due.decisions(),
+            Accepted.among(poll.fresh.entries),
+        )
+        writers = {block.writer for _, block in (*fresh, *due)}
+        ticks: list[int] = []
+        if accepted:
+            writers.update(accepted.address["writer"].tolist())
+            ticks = accepted.address["tick"].tolist() if with_context else []
+        catalogs, marks, blocks = await asyncio.gather(
+            shelf.catalogs.complete(writers),
+            shelf.marks.read(runs_in(block for _, block in due)),
+            shelf.log.blocks(ticks, Purpose.BACKGROUND),
+        )
+        now = poll.fresh.last if poll.fresh.more else poll.now
+        return cls(now / TICKS, fresh, accepted, due, catalogs, marks, blocks if with_context else None)
+
+    @property
+    def marks_bytes(self) -> int:
+        """About what Redis spends on the marks of the due decisions."""
+        return sum(sum(map(len, run.flat)) + 2 * len(run.flat) for run in self.marks)
+
+    def events(self, rules: Rules) -> Events:
+        columns = Columns(self.catalogs, rules)
+        events = Events(now=self.now)
+        if self.fresh:
+            events.decided = columns.decided(self.fresh)
+        if self.accepted:
+            events.rewarded, events.stepped = columns.rewarded(self.accepted, self._contexts(self.accepted))
+        if self.due:
+            events.settled = columns.settled(self.due, earnings(self.marks))
+        return events
+
+    def _contexts(self, accepted: Accepted) -> list[Any] | None:
+        if self.rewarded_blocks is None:
+            return None
+        blocks = {tick: DecisionBlock.unpack(payload) for tick, payload in self.rewarded_blocks.items()}
+        places = zip(accepted.address["tick"].tolist(), accepted.address["number"].tolist(), strict=True)
+        return [blocks[tick].contexts[number - blocks[tick].first] for tick, number in places]

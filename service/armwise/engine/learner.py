@@ -1,0 +1,120 @@
+"""Runs a replica's rounds while its experiment is in use, and lets it sleep otherwise."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+
+from armwise.engine.pacer import PERIOD
+from armwise.engine.replica import Lost, Replica, View
+from armwise.engine.worker import Worker
+from armwise.errors import Overloaded, Unavailable, UnknownExperiment
+from armwise.store.definitions import Definitions
+from armwise.store.link import Purpose
+from armwise.store.shelf import Shelf
+
+log = logging.getLogger(__name__)
+
+_AWAKE_SECONDS = 0.3
+
+
+class Learner:
+    def __init__(self, worker: Worker, shelf: Shelf, on_gone: Callable[[], object]) -> None:
+        self._worker, self._name, self._on_gone = worker, shelf.name, on_gone
+        self.replica = Replica(worker, shelf)
+        self.trouble: Unavailable | None = None
+        """Why the store is out of reach. Requests do not try it again until a round has got through."""
+        self.gone = False
+        self._awake_until = 0.0
+        self._task: asyncio.Task[None] | None = None
+        self._first_round = asyncio.Event()
+
+    async def view(self) -> View:
+        """The present view. After a sleep it is first brought up to date, if that is quick."""
+        if self.replica.view is None:
+            await self._open()
+        elif isinstance(self.trouble, Lost):  # The store answers, and may have been given it again.
+            await self.tend()
+        elif self._task is None:
+            self.wake()
+            await self._one_round(within=PERIOD)
+        if self.gone or self.replica.view is None:
+            raise UnknownExperiment(self._name)
+        self.wake()
+        return self.replica.view
+
+    def wake(self) -> None:
+        self._awake_until = time.monotonic() + _AWAKE_SECONDS
+        if self._task is None and not self.gone:
+            self._first_round.clear()
+            self._task = asyncio.create_task(self._run())
+
+    async def _one_round(self, within: float) -> None:
+        """Wait for the first round since waking, but no longer than this."""
+        timer = asyncio.get_running_loop().call_later(within, self._first_round.set)
+        await self._first_round.wait()
+        timer.cancel()
+
+    async def refresh(self) -> bool:
+        """One round now. Returns whether there is more to fold at once."""
+        try:
+            poll = await self.replica.round()
+        except Unavailable as error:
+            self.trouble = error
+            raise
+        except UnknownExperiment:
+            self.leave()
+            raise
+        self.trouble = None
+        if poll.has_work:
+            self.wake()
+        return poll.fresh.more or poll.due.more
+
+    async def tend(self) -> bool:
+        """`refresh` for when nobody is waiting to hear of a failure."""
+        try:
+            return await self.refresh()
+        except (Unavailable, Overloaded, UnknownExperiment):
+            return False
+        except Exception:
+            self._worker.metrics.fold_errors.inc()
+            log.exception("Folding %r failed. Nothing is lost; it will be tried again.", self._name)
+            await asyncio.sleep(1)
+            return False
+
+    @property
+    def awake(self) -> bool:
+        return self._task is not None
+
+    def leave(self) -> None:
+        """Stop for good: the experiment is deleted, or the worker is closing."""
+        self.gone = True
+        self._on_gone()
+
+    async def stopped(self) -> None:
+        if self._task:
+            self._task.cancel()
+            await asyncio.wait([self._task])
+
+    async def _open(self) -> None:
+        try:
+            if await Definitions(self._worker.link).read(self._name, Purpose.DECISIONS) is None:
+                raise UnknownExperiment(self._name)
+            await self.refresh()
+        finally:
+            if self.replica.view is None:
+                self._on_gone()
+
+    async def _run(self) -> None:
+        steps = self.replica.steps
+        try:
+            while not self.gone:
+                started, spent = time.monotonic(), steps.spent
+                behind = await self.tend()
+                self._first_round.set()
+                if started > self._awake_until:
+                    break
+                if not behind:
+                    await self._worker.pacer.rest(steps.spent - spent)
+        finally:
+            self._task = None

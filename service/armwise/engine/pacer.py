@@ -1,0 +1,67 @@
+"""Shares one core between answering requests and learning."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+PERIOD = 0.05
+"""The shortest pause between two rounds of one learner."""
+
+_SHARE_WHEN_BUSY = 0.15
+_SHARE_WHEN_QUIET = 0.7
+_ROUND_TRIP_COST = 0.0002
+_LONG_STEP = 0.01
+
+Result = TypeVar("Result")
+
+
+class Pacer:
+    """Learners take turns, so that together they use what requests leave, and at least a small share."""
+
+    def __init__(self) -> None:
+        self._share = _SHARE_WHEN_QUIET
+        self._next_turn = 0.0
+        self._since, self._cpu_then, self._learning = time.monotonic(), time.process_time(), 0.0
+
+    async def rest(self, cost: float) -> None:
+        """Wait for the next turn of a learner whose last round took this much CPU time."""
+        now = time.monotonic()
+        cost += _ROUND_TRIP_COST
+        self._note(cost, now)
+        self._next_turn = max(self._next_turn, now) + cost / self._share
+        await asyncio.sleep(max(self._next_turn - now, PERIOD))
+
+    def _note(self, cost: float, now: float) -> None:
+        self._learning += cost
+        if now - self._since > 0.5:
+            requests = (time.process_time() - self._cpu_then - self._learning) / (now - self._since)
+            self._share = max(_SHARE_WHEN_BUSY, _SHARE_WHEN_QUIET - max(requests, 0))
+            self._since, self._cpu_then, self._learning = now, time.process_time(), 0.0
+
+
+class Steps:
+    """Runs one learner's computing, a step at a time, without holding up requests.
+
+    A short step runs in the event loop, where it is cheapest. One that was long last time gets a thread.
+    """
+
+    def __init__(self) -> None:
+        self.spent = 0.0
+        self._last_cost: dict[str, float] = {}
+        self._one_at_a_time = asyncio.Lock()
+
+    async def run(self, name: str, work: Callable[[], Result], *, large: bool = False) -> Result:
+        def timed() -> Result:
+            start = time.thread_time()
+            try:
+                return work()
+            finally:
+                self._last_cost[name] = time.thread_time() - start
+                self.spent += self._last_cost[name]
+
+        async with self._one_at_a_time:
+            if large or self._last_cost.get(name, 0) > _LONG_STEP:
+                return await asyncio.to_thread(timed)
+            await asyncio.sleep(0)  # Requests get a turn between steps.
+            return timed()

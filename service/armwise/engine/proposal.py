@@ -1,0 +1,46 @@
+"""A decision in the making. It holds only once the store has taken it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from armwise.engine.messages import ChooseRequest, Decision, Mode
+from armwise.engine.offers import Offer
+from armwise.store.entries import Address
+from armwise_policies.arms import Arm
+
+
+@dataclass(slots=True)
+class Proposal:
+    place: int
+    """Among the requests of its group."""
+    request: ChooseRequest
+    offer: Offer
+    count: int
+    mode: Mode = "policy"
+    flags: int = 0
+    """As in entries.py; 0 if it is not to go on record."""
+    state: int = 0
+    after: Address | None = None
+    arms: Sequence[int] = ()
+    """Codes by slot. Empty until settled by a rule or drawn from the policy."""
+    probabilities: Sequence[float] = ()
+    chances: bytes = b""
+    decision_id: str = ""
+
+    def fix(self, mode: Mode, code: int) -> None:
+        """Serve this arm for certain. The rest of a slate follows in the order offered."""
+        self.mode = mode
+        self.arms = [code, *[other for other in self.offer[: self.count] if other != code]][: self.count]
+        self.probabilities = [1.0] * self.count
+
+    def decision(self, arms: Sequence[Arm]) -> Decision:
+        decision: Decision = {
+            "decision_id": self.decision_id,
+            "arm": arms[self.arms[0]].id,
+            "probability": self.probabilities[0],
+            "mode": self.mode,
+        }
+        if self.request.count:
+            slots = zip(self.arms, self.probabilities, strict=True)
+            decision["slate"] = [{"arm": arms[code].id, "probability": chance} for code, chance in slots]
+        return decision

@@ -1,0 +1,145 @@
+"""A worker's copy of one experiment, kept in step with the store: load, fold, swap, trim."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from armwise.config import MEGABYTE
+from armwise.engine.decision_ids import DecisionIds
+from armwise.engine.harvest import Harvest
+from armwise.engine.ledger import Ledger
+from armwise.engine.pacer import Steps
+from armwise.engine.worker import Worker
+from armwise.errors import Unavailable, UnknownExperiment
+from armwise.store.definitions import Definition, Definitions
+from armwise.store.log import Poll
+from armwise.store.registry import Registry
+from armwise.store.shelf import Shelf
+from armwise_policies import codec
+from armwise_policies.experiment import Experiment
+from armwise_policies.snapshot import Snapshot
+
+_SHORTEST_LEASE = 0.5
+_LARGE_BYTES = 2**19
+
+Result = TypeVar("Result")
+
+
+class Lost(Unavailable):
+    """The store no longer has an experiment that nobody deleted."""
+
+
+class View(NamedTuple):
+    """All that a request needs. It is replaced, never changed."""
+
+    definition: Definition
+    ids: DecisionIds
+    snapshot: Snapshot
+
+
+class Replica:
+    def __init__(self, worker: Worker, shelf: Shelf) -> None:
+        self._worker, self._shelf = worker, shelf
+        self.view: View | None = None
+        self.ledger = Ledger()
+        self.poll: Poll | None = None
+        """The last one, without its pages."""
+        self.steps = Steps()
+        self._experiment: Experiment
+        self._token: str | None = None
+        """Of the stored state that the copy equals, if any."""
+        self._store_identity: str | None = None
+        self._lease = _SHORTEST_LEASE
+        self._glances: dict[object, Any] = {}
+        self._one_round = asyncio.Lock()
+        self._rng = worker.rng.spawn(1)[0]
+
+    async def round(self, *, insist: bool = False) -> Poll:
+        """Catch up with the store, folding a page of the log unless another worker is at it."""
+        async with self._one_round:
+            return await self._round(insist)
+
+    async def read(self, report: Callable[[Experiment], Result]) -> Result:
+        """Report on the experiment with all that was acknowledged before this call."""
+        async with self._one_round:
+            target = poll = await self._round(insist=True)
+            while poll.fresh.last < target.head or (poll.due.more and poll.due.last < target.closed):
+                poll = await self._round(insist=True)
+            return await self.steps.run("report", lambda: report(self._experiment))
+
+    async def glance(self, report: Callable[[Experiment], Result]) -> Result:
+        """Report on the copy as it is. The answer is kept until the copy changes."""
+        if report not in self._glances:
+            return self._glances.setdefault(
+                report, await self.steps.run("report", lambda: report(self._experiment))
+            )
+        return self._glances[report]
+
+    async def _round(self, insist: bool) -> Poll:
+        started = time.monotonic()
+        poll = await self._shelf.log.poll(self._token, self._lease, insist=insist)
+        if poll is None:
+            raise await self._why_missing()
+        definition = self.view and self.view.definition
+        redefined = definition is None or definition.version != poll.version
+        if definition is None or redefined:
+            definition = await Definitions(self._worker.link).require(self._shelf.name)
+            if definition.version != poll.version:
+                return await self._round(insist)
+        elif self.poll and poll.head < self.poll.head:
+            self._worker.link.report("rewound", f"The store has lost recent events of {self._shelf.name!r}.")
+        self._store_identity = self._worker.store_identity
+
+        large = len(poll.state or b"") + poll.fresh.size + poll.due.size > _LARGE_BYTES
+        if redefined or poll.state is not None:
+            await self.steps.run("load", lambda: self._load(definition, poll), large=large)
+        if poll.has_work:
+            await self._fold(poll, large)
+            self._lease = max(_SHORTEST_LEASE, 3 * (time.monotonic() - started))
+        if redefined or poll.state is not None or poll.has_work:
+            await self.steps.run("snapshot", lambda: self._publish(definition), large=large)
+        self.poll = poll.summary()
+        await self._trim(definition, poll)
+        return poll
+
+    def _load(self, definition: Definition, poll: Poll) -> None:
+        if poll.state is None:
+            self._experiment.configure(definition.settings)
+            return
+        self.ledger, *learned = codec.decode(poll.state) if poll.state else [Ledger()]
+        self._experiment, self._token = Experiment(definition.settings, *learned), poll.token
+
+    async def _fold(self, poll: Poll, large: bool) -> None:
+        experiment = self._experiment
+        harvest = await Harvest.gather(self._shelf, poll, with_context=experiment.uses_context)
+        events = await self.steps.run("decode", lambda: harvest.events(experiment.settings), large=large)
+
+        def fold() -> bytes:
+            experiment.fold(events)
+            self.ledger.note(poll, harvest.marks_bytes, self._worker.config.log_megabytes * MEGABYTE)
+            return codec.encode([self.ledger, experiment.knowledge, experiment.totals])
+
+        self._token = None  # From here the copy is ahead of the store, and is reloaded unless the swap wins.
+        self._token = await self._shelf.log.swap(poll, await self.steps.run("fold", fold, large=large))
+        for rewarded in events.rewarded if self._token else ():
+            self._worker.metrics.reward_delay.observe_all(rewarded.arrived - rewarded.of.time)
+
+    async def _trim(self, definition: Definition, poll: Poll) -> None:
+        up_to, last_decision = self.ledger.droppable(all_settled=self._worker.store_is_tight)
+        if self._token and up_to > poll.trimmed:
+            await self._shelf.log.trim(definition.secret, up_to, last_decision)
+
+    def _publish(self, definition: Definition) -> None:
+        self._glances = {}
+        ids = DecisionIds(definition.name, definition.secret)
+        self.view = View(definition, ids, self._experiment.snapshot(self._rng))
+
+    async def _why_missing(self) -> Exception:
+        name, link = self._shelf.name, self._worker.link
+        if self.view is None or await Definitions(link).being_deleted(name):
+            return UnknownExperiment(name)
+        if await Registry(link).identity() == self._store_identity and not await Registry(link).has(name):
+            return UnknownExperiment(name)
+        link.report("emptied", f"The store has lost {name!r}. Restore a backup, or PUT it again.")
+        return Lost(f"Redis has lost {name!r}; restore a backup or create the experiment again")

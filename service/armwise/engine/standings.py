@@ -1,0 +1,42 @@
+"""How each experiment stands, as far as this worker has seen, for monitoring."""
+
+from heapq import nlargest
+from typing import NamedTuple
+
+from armwise.engine.desk import Desk, Desks
+from armwise.store.entries import TICKS
+from armwise_policies.analysis.results import ArmResult
+from armwise_policies.experiment import Experiment
+
+_LEADERS = 3
+
+
+class Standing(NamedTuple):
+    name: str
+    lag: float
+    growth: float
+    """The store's memory that its open decisions will take beyond today's."""
+    decisions: int
+    rewards: int
+    pending: int
+    leaders: list[ArmResult]
+
+
+async def standings(desks: Desks) -> list[Standing]:
+    """Asks the store for nothing, so it works while the store is away."""
+    return [each for desk in list(desks.values()) if (each := await _standing(desk))]
+
+
+async def _standing(desk: Desk) -> Standing | None:
+    replica = desk.learner.replica
+    if replica.view is None or replica.poll is None:
+        return None
+    summary = await replica.glance(_summary)
+    growth = replica.ledger.growth(replica.poll.now / TICKS, replica.view.definition.settings.window)
+    return Standing(desk.name, replica.poll.lag, growth, *summary)
+
+
+def _summary(experiment: Experiment) -> tuple[int, int, int, list[ArmResult]]:
+    results = experiment.results()
+    leaders = nlargest(_LEADERS, results.arms, key=lambda arm: arm.probability_best)
+    return results.decisions, results.rewards, results.pending, leaders

@@ -1,0 +1,23 @@
+"""What all experiments in one process share."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from armwise.config import Config
+from armwise.engine.pacer import Pacer
+from armwise.metrics import Metrics
+from armwise.store.link import Link
+
+
+@dataclass
+class Worker:
+    config: Config
+    link: Link
+    metrics: Metrics
+    rng: np.random.Generator
+    pacer: Pacer = field(default_factory=Pacer)
+    store_identity: str | None = None
+    """None until the store has been reached."""
+    store_is_tight: bool = False
+    """Near its memory limit, when settled decisions are dropped at once rather than kept for export."""
