@@ -2,10 +2,12 @@
 
 import importlib
 import pkgutil
+import sys
 
 import typer
 
 from armwise.cli import commands
+from armwise.errors import CannotStart
 
 
 def build() -> typer.Typer:
@@ -17,4 +19,7 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
-    build()(prog_name="armwise")
+    try:
+        build()(prog_name="armwise")
+    except CannotStart as error:
+        sys.exit(f"armwise: {error}")
