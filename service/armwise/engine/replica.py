@@ -10,6 +10,7 @@ from armwise.engine.decision_ids import DecisionIds
 from armwise.engine.harvest import Harvest
 from armwise.engine.ledger import Ledger
 from armwise.engine.pacer import Steps
+from armwise.engine.tallies import SERVED_TALLIES
 from armwise.engine.worker import Worker
 from armwise.errors import Unavailable, UnknownExperiment
 from armwise.store.definitions import Definition, Definitions
@@ -109,6 +110,8 @@ class Replica:
             return
         self.ledger, *learned = codec.decode(poll.state) if poll.state else [Ledger()]
         self._experiment, self._token = Experiment(definition.settings, *learned), poll.token
+        for kind in SERVED_TALLIES:
+            self._experiment.knowledge.model(kind)
 
     async def _fold(self, poll: Poll, large: bool) -> None:
         experiment = self._experiment

@@ -1,0 +1,5 @@
+"""What the service keeps for each experiment beyond what a simulation needs."""
+
+from armwise_policies.knowledge import Model
+
+SERVED_TALLIES: tuple[type[Model], ...] = ()
