@@ -9,9 +9,9 @@ from armwise_policies.codec import stored
 from armwise_policies.distributions import Normal
 from armwise_policies.models.population import Population
 
-_SIZE_SPREAD = 0.25
+_SIZE_SPREAD = 0.3
 """Before any data: arms' mean sizes differ by about this share of a size."""
-_BORROWED_REWARDS = 6
+_BORROWED_REWARDS = 20
 """An arm's own variance counts as much as that of all arms once it has this many rewards."""
 
 

@@ -25,7 +25,9 @@ _MISFIT_VARIANCE = 0.1
 """Of the level of a bucket whose rewards are all still to come: no curve of delays is exact."""
 _SLOT_STEP_VARIANCE = 0.5
 _MOST_LEVEL_VARIANCE = 2.0
-_MOST_STEPS = 25
+_MOST_STEPS = 12
+_CLOSE_ENOUGH = 4.0
+"""Newton's method squares the error, so after a step this short next to none is left."""
 
 _APART = np.abs(np.subtract.outer(np.arange(MOST_BUCKETS), np.arange(MOST_BUCKETS)))
 _LEVEL_CORRELATION = np.exp(-_APART / 5)
@@ -58,9 +60,8 @@ class Levels:
         for _ in range(_MOST_STEPS):
             step = problem.step(effects, self.level_variance)
             effects += step.change / max(1, np.abs(step.change).max())
-            settled = abs(step.level_variance - self.level_variance) <= 0.3 * self.level_variance + 1e-4
             self.level_variance = step.level_variance
-            if step.gain < 2 and settled:
+            if step.gain < _CLOSE_ENOUGH:
                 break
         self.levels, self.positions = effects[: problem.buckets], effects[problem.buckets : -1]
         self.pace = float(effects[-1])
@@ -146,13 +147,9 @@ class _Problem:
         change = shrink @ (prior @ slope + self.prior_mean - effects)
         pull = information @ change
 
-        # Fisher scoring of the levels' variance, which must show by a standard error to count.
-        residual = (slope - pull)[buckets]
-        leverage = (information @ shrink)[buckets, buckets] @ correlation
-        certainty = max((leverage * leverage.T).sum(), 1e-9)
-        excess = residual @ correlation @ residual - leverage.trace() - np.sqrt(2 * certainty)
-        level_variance = min(max(level_variance + excess / certainty, 0), _MOST_LEVEL_VARIANCE)
-        return _Step(change, change @ pull, level_variance, shrink @ prior, loadings)
+        precision = (information @ shrink)[buckets, buckets]
+        variance, moved = _next_variance(level_variance, (slope - pull)[buckets], precision, correlation)
+        return _Step(change, change @ pull + moved, variance, shrink @ prior, loadings)
 
     def exposure(self, effects: Floats, step: _Step) -> Exposure:
         position = np.exp(effects[self.effect[1]])
@@ -171,3 +168,16 @@ class _Problem:
         return Exposure(
             by_arm / average_level, doubt, np.bincount(self.row, self.all_shown * position, self.arms)
         )
+
+
+def _next_variance(variance: float, residual: Floats, precision: Floats, correlation: Floats) -> tuple[float, float]:
+    """One step up the marginal likelihood of the levels' variance, and how long that step is.
+
+    `precision` is that of the levels as the data have them. Variance must show by a standard error to count.
+    """
+    leverage, spread = precision @ correlation, correlation @ residual
+    expected = max((leverage * leverage.T).sum(), 1e-9)
+    curvature = max(expected, 2 * spread @ precision @ spread - expected)
+    excess = residual @ spread - leverage.trace() - np.sqrt(2 * expected)
+    moved = min(max(variance + excess / curvature, 0), _MOST_LEVEL_VARIANCE)
+    return float(moved), 2 * (moved - variance) ** 2 * curvature
