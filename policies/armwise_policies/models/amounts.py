@@ -19,14 +19,22 @@ _BORROWED_REWARDS = 20
 @dataclass
 class Amounts:
     unit: float = 0.0
-    """The largest size so far. All else is in this unit, so that squares neither overflow nor vanish."""
+    """The largest size so far. Sums are in this unit, so that squares neither overflow nor vanish."""
     origin: float = 0.0
     """The first size, from which the others are measured."""
+    lowest: float = 0.0
+    highest: float = 0.0
+    """Of all totals so far, and 0. These two are not in the unit."""
     sums: Floats = field(default_factory=lambda: np.zeros((0, 2)))
     """By arm: the sum of those distances and of their squares, over the decisions whose total is not 0."""
 
     def add(self, rows: Ints, before: Floats, after: Floats, weight: Floats) -> None:
-        largest = float(np.abs(after).max())
+        self.sums = grown(self.sums, rows.max() + 1)
+        self.lowest, self.highest = (
+            min(self.lowest, float(after.min())),
+            max(self.highest, float(after.max())),
+        )
+        largest = max(self.highest, -self.lowest)
         if largest > self.unit:
             shrink = self.unit / largest
             self.origin = self.origin * shrink if self.unit else after[after != 0][0] / largest
@@ -41,16 +49,26 @@ class Amounts:
     def padded(self, length: int) -> "Amounts":
         return replace(self, unit=self.unit or 1.0, sums=grown(self.sums, length).copy())
 
+    def moments(self, rewards: Floats) -> tuple[Floats, Floats]:
+        """By arm, given its number of rewards: their mean, and their sum of squares about it."""
+        distance, squares = grown(self.sums, len(rewards)).T
+        seen = rewards > 1e-9
+        offset = np.where(seen, distance, 0) / np.maximum(rewards, 1e-9)
+        return self.origin + offset, np.where(seen, np.maximum(squares - distance * offset, 0), 0)
+
+    def variation(self, rewards: Floats) -> float:
+        """The variance of a size within its arm, over the square of the mean size."""
+        means, scatter = self.moments(rewards)
+        squares = np.abs(rewards) @ means**2 + 1e-200
+        return float(np.clip(scatter.sum() / squares + 1 / (1 + np.abs(rewards).sum()) ** 2, 1e-8, 1e3))
+
 
 class Sizes:
     """Each arm's mean size of a reward that is not 0, in the unit of the amounts."""
 
-    def __init__(self, amounts: Amounts, rewards: Floats) -> None:
-        distance, squares = amounts.sums.T
-        seen = rewards > 1e-9
-        offset = np.where(seen, distance, 0) / np.maximum(rewards, 1e-9)
-        scatter = np.where(seen, np.maximum(squares - distance * offset, 0), 0)
-        self.rewards, self.means = rewards, amounts.origin + offset
+    def __init__(self, amounts: Amounts, rewards: Floats, levels: Floats) -> None:
+        means, scatter = amounts.moments(rewards)
+        self.rewards, self.means = rewards, means / levels
 
         say = rewards / (rewards + _BORROWED_REWARDS) + 1e-100
         magnitude = np.sqrt(say @ (self.means**2 + scatter / np.maximum(rewards, 1)) / say.sum()) or 1.0

@@ -13,7 +13,7 @@ from armwise_policies.arrays import Floats, Ints
 from armwise_policies.distributions import Beta, Normal
 from armwise_policies.fields import MAX_LIVE_ARMS
 from armwise_policies.models.amounts import Amounts, Sizes
-from armwise_policies.models.levels import Exposure
+from armwise_policies.models.exposure import Exposure
 from armwise_policies.models.population import Population, log_odds, population_of_log_odds
 
 _WIDE = 2.0
@@ -48,10 +48,10 @@ class Belief:
         decisions: Floats,
         rewards: Floats,
         amounts: Amounts | None,
-        exposure: Callable[[], Exposure],
+        fit: Callable[[], Exposure],
     ) -> None:
         self._table, self._decisions, self._rewards, self._amounts = table, decisions, rewards, amounts
-        self._exposure = exposure
+        self._fit = fit
         self.unit = amounts.unit if amounts else 1.0
         self.decisions = float(decisions.sum())
 
@@ -62,10 +62,13 @@ class Belief:
     def estimates(self, arms: Sequence[Arm]) -> Estimates:
         """What results report: the mean, its 95% interval, and the probability of being best of these."""
         posterior = self.posterior(arms)
-        low, high = posterior.quantile(0.025), posterior.quantile(0.975)
-        mean = posterior.mean
-        bounds = np.minimum(low, mean) * self.unit, np.maximum(high, mean) * self.unit
-        return Estimates(mean * self.unit, *bounds, posterior.probability_best())
+        mean, low, high = (
+            self.unit * values
+            for values in (posterior.mean, posterior.quantile(0.025), posterior.quantile(0.975))
+        )
+        if self._amounts and self._amounts.lowest == 0 < self._amounts.highest:
+            low = np.maximum(low, 0)
+        return Estimates(mean, np.minimum(low, mean), np.maximum(high, mean), posterior.probability_best())
 
     def counts(self, arms: Sequence[Arm]) -> Counts:
         rows, (mean, weight) = self._table.find(arms), self._priors(arms)
@@ -96,7 +99,7 @@ class Belief:
     def pooled(self, arms: Sequence[Arm]) -> Normal:
         """Under the prior that the other arms have taught. In log odds if binary, else in `unit`s."""
         rows, priors = self._table.find(arms), self._priors(arms)
-        decisions, rewards = self._evidence[:, rows]
+        decisions, rewards = self._current_evidence[:, rows]
         if self._amounts:
             odds = log_odds(self._population, decisions, rewards)
             rates = special.expit(odds.mean)
@@ -109,12 +112,29 @@ class Belief:
         return log_odds(self._population, decisions + weight, rewards + mean * weight, deviation, steps=4)
 
     @cached_property
+    def _exposure(self) -> Exposure:
+        return self._fit()
+
+    @cached_property
     def _evidence(self) -> Floats:
-        """Decisions and rewards, both cut down by as much as the doubt about the levels takes away."""
-        exposure = self._exposure()
-        decisions = np.maximum(exposure.decisions, self._rewards)
-        spent = exposure.doubt * self._rewards * decisions / (decisions - self._rewards + 1)
-        return np.stack([decisions, self._rewards]) / (1 + spent)
+        return _doubted(self._exposure.decisions, self._rewards, self._exposure.doubt)
+
+    @cached_property
+    def _current_evidence(self) -> Floats:
+        """Without what came before an arm's rate clearly rose."""
+        exposure = self._exposure
+        if not exposure.outdated_decisions.any():
+            return self._evidence
+        rewards = np.maximum(self._rewards - exposure.outdated_rewards, 0)
+        return _doubted(exposure.decisions - exposure.outdated_decisions, rewards, exposure.doubt)
+
+    @cached_property
+    def _always_rewarded(self) -> bool:
+        """Whether no reward is missing but for those that may be on their way, as with seconds read."""
+        due, rewards = self._exposure.decisions, self._rewards
+        pending = np.abs(self._decisions - due)
+        plausible = due - rewards <= 0.5 + 3 * np.sqrt(pending) + 0.3 * pending
+        return bool(rewards.sum() >= max(10, 0.8 * due.sum()) and plausible.all())
 
     @cached_property
     def _population(self) -> Population:
@@ -123,10 +143,12 @@ class Belief:
     @cached_property
     def _sizes(self) -> Sizes:
         assert self._amounts
-        return Sizes(self._amounts, self._rewards)
+        return Sizes(self._amounts, self._rewards, self._exposure.size_level)
 
     def _times_size(self, chance: Normal, size: Normal, rows: Ints, priors: Floats) -> Normal:
         """The chance of a reward times its size, joined with the arms' own priors."""
+        if self._always_rewarded:
+            chance = Normal(np.ones(len(rows)), np.zeros(len(rows)))
         mean = chance.mean * size.mean
         second_moment = size.mean**2 + size.deviation**2
         variance = (chance.mean * size.deviation) ** 2 + chance.deviation**2 * second_moment
@@ -149,6 +171,13 @@ class Belief:
             elif described and arm.features is None and '"prior"' in described.get(arm.id, ""):
                 priors[:, place] = _described_prior(described[arm.id])
         return priors
+
+
+def _doubted(decisions: Floats, rewards: Floats, doubt: Floats) -> Floats:
+    """Decisions and rewards, both cut down until the rate's relative variance has grown by `doubt`."""
+    decisions = np.maximum(decisions, rewards)
+    missed = (decisions - rewards + 1) / (decisions + 1)
+    return np.array([decisions, rewards]) / (1 + doubt * rewards / np.maximum(missed, np.sqrt(doubt)))
 
 
 @lru_cache(MAX_LIVE_ARMS)

@@ -4,11 +4,13 @@ Each fold opens buckets, and neighbours merge once there are too many. A bucket'
 proportion to its age, whether an experiment lasts a second or a year, and no length has to be configured.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from armwise_policies.arrays import Floats, Ints
+from armwise_policies.arrays import Floats, Ints, grown
 from armwise_policies.codec import stored
 from armwise_policies.events import Decisions
 from armwise_policies.fields import MAX_SLATE
@@ -17,6 +19,7 @@ TICK = 1e-3
 """The resolution of the clock, in seconds."""
 MOST_BUCKETS = 36
 _FEWEST_BUCKETS = 8
+_MERGES_AT_ONCE = 6
 _MOST_CELLS = 20_000
 _BUCKETS_PER_E_FOLD = 6
 
@@ -25,7 +28,22 @@ _SLOT_GROUP = np.searchsorted([1, 2, 3, 4, 5, 6, 8, 10, 14, 20, 30], np.arange(M
 _ROW_BITS, _SLOT_BITS = 14, 4
 _BUCKET_SHIFT = _ROW_BITS + _SLOT_BITS
 
-SHOWN, REWARDS, LOG_DELAY, LOG_DELAY_SQUARED = range(4)
+SHOWN, REWARDS, LOG_DELAY, LOG_DELAY_SQUARED, SIZED, SIZE = range(6)
+"""What a cell sums. Delays are summed over rewards. Only numeric rewards have the last two: their number
+again, and their absolute sizes."""
+
+
+class Places(NamedTuple):
+    """Each cell's bucket, slot group and arm row, and how many buckets and rows there are."""
+
+    bucket: Ints
+    slot: Ints
+    row: Ints
+    buckets: int
+    arms: int
+
+    def by_arm(self, values: Floats) -> Floats:
+        return np.bincount(self.row, values, self.arms)
 
 
 @stored("cells")
@@ -37,34 +55,34 @@ class Cells:
     keys: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
     """Each cell's bucket, slot group and arm row as the bits of one number, in rising order."""
     sums: Floats = field(default_factory=lambda: np.zeros((4, 0)))
-    """(SHOWN ... LOG_DELAY_SQUARED, cells). Delays are summed over rewards."""
 
-    def indices(self) -> tuple[Ints, Ints, Ints]:
-        """Each cell's bucket, slot group and arm row."""
+    def places(self, arms: int) -> Places:
         keys = self.keys.astype(np.intp)
-        return keys >> _BUCKET_SHIFT, keys >> _ROW_BITS & (1 << _SLOT_BITS) - 1, keys & (1 << _ROW_BITS) - 1
+        slot = keys >> _ROW_BITS & (1 << _SLOT_BITS) - 1
+        return Places(keys >> _BUCKET_SHIFT, slot, keys & (1 << _ROW_BITS) - 1, len(self.starts), arms)
 
     def add_decisions(self, decided: Decisions, weight: Floats) -> None:
         known = len(self.starts)
         self._open_buckets(decided.time)
         keys, place = np.unique(self._keys_of(decided), return_inverse=True)
-        sums = np.zeros((4, len(keys)))
+        sums = np.zeros((len(self.sums), len(keys)))
         sums[SHOWN] = np.bincount(place, weight)
         self.keys, self.sums = np.concatenate([self.keys, keys]), np.concatenate([self.sums, sums], axis=1)
         if keys[0] >> _BUCKET_SHIFT < known:
             self._add_up_equal_keys()
 
-    def add_rewards(self, of: Decisions, arrived: Floats, weight: Floats) -> None:
-        if not len(self.keys):
-            return
-        place = np.minimum(self.keys.searchsorted(self._keys_of(of)), len(self.keys) - 1)
-        log_delay = np.log(np.maximum(arrived - of.time, TICK))
-        for column in (REWARDS, LOG_DELAY, LOG_DELAY_SQUARED):
-            np.add.at(self.sums[column], place, weight)
-            weight = weight * log_delay
+    def add_rewards(self, of: Decisions, delay: Floats, weight: Floats) -> None:
+        log_delay = np.log(np.maximum(delay, TICK))
+        self._add(
+            of, {REWARDS: weight, LOG_DELAY: weight * log_delay, LOG_DELAY_SQUARED: weight * log_delay**2}
+        )
+
+    def add_sizes(self, of: Decisions, weight: Floats, sizes: Floats) -> None:
+        self.sums = grown(self.sums, SIZE + 1)
+        self._add(of, {SIZED: weight, SIZE: sizes})
 
     def forget(self, rows: Ints) -> None:
-        kept = ~np.isin(self.indices()[2], rows)
+        kept = ~np.isin(self.places(0).row, rows)
         self.keys, self.sums = self.keys[kept], self.sums.compress(kept, axis=1)
 
     @property
@@ -72,40 +90,43 @@ class Cells:
         buckets = len(self.starts)
         return buckets > MOST_BUCKETS or (buckets > _FEWEST_BUCKETS and len(self.keys) > _MOST_CELLS)
 
-    def coarsen(self, now: float, delay: float, levels: Floats) -> Ints:
-        """Merge the neighbours that span the least time for their age. Returns which buckets are left.
+    def worth_keeping(self, now: float, delay: float) -> Ints:
+        """The buckets that are left once the neighbours that span the least time for their age have merged.
 
         Buckets much younger than the usual `delay` have seen too few rewards to be worth keeping apart.
-        `levels` are logarithms, and NaN where rewards may still change them.
         """
-        left = np.arange(len(self.starts))
-        target = max(min(len(left), MOST_BUCKETS) - 6, _FEWEST_BUCKETS - 2)
-        oldest, newest = (np.log(now - times + delay).tolist() for times in (self.starts, self.ends))
-        kept = left.tolist()
+        left = list(range(len(self.starts)))
+        target = max(min(len(left), MOST_BUCKETS) - _MERGES_AT_ONCE, _FEWEST_BUCKETS - 2)
+        oldest, newest = np.log(np.maximum(now - np.array([self.starts, self.ends]), 0) + delay).tolist()
         spans = [first - last for first, last in zip(oldest, newest[1:], strict=False)]
-        while len(kept) > target:
+        while len(left) > target:
             at = spans.index(min(spans))
-            del kept[at + 1], oldest[at + 1], newest[at], spans[at]
+            del left[at + 1], oldest[at + 1], newest[at], spans[at]
             for pair in range(max(at - 1, 0), min(at + 1, len(spans))):
                 spans[pair] = oldest[pair] - newest[pair + 1]
-        left = np.array(kept)
-        self._merge(left, levels)
-        return left
+        return np.array(left)
 
-    def _merge(self, left: Ints, levels: Floats) -> None:
-        """A merged bucket has one level, so what its parts' levels differed by moves into SHOWN."""
+    def merge(self, left: Ints, levels: Mapping[int, Floats]) -> None:
+        """Merge each bucket that is not left into the one before it.
+
+        A merged bucket has one level, so what its parts' levels differed by moves into the trials.
+        `levels` has those logarithms by column, for the oldest buckets: those that no longer change.
+        """
         merged = left.searchsorted(np.arange(len(self.starts)), side="right") - 1
         bucket = self.keys >> _BUCKET_SHIFT
-        shown = np.bincount(bucket, self.sums[SHOWN], len(merged)) + 1e-100
-        gaps = levels - (np.bincount(merged, shown * levels) / np.bincount(merged, shown))[merged]
-        # A level far from its neighbours' is more likely a stall, whose rewards are still to come.
-        trusted = np.maximum.reduceat(np.abs(gaps), left) < 0.5
-        factor = np.exp(np.where(trusted[merged], gaps, 0))
-        factor *= (np.bincount(merged, shown) / np.bincount(merged, shown * factor))[merged]
-        self.sums[SHOWN] *= factor[bucket]
+        for column, known in levels.items():
+            if len(known):
+                trials = np.abs(np.bincount(bucket, self.sums[column], len(merged))) + 1e-100
+                self.sums[column] *= _relative_levels(known, trials, merged, left)[bucket]
         self.keys = self.keys + ((merged[bucket] - bucket) << _BUCKET_SHIFT).astype(np.int32)
         self.starts, self.ends = self.starts[left], np.maximum.reduceat(self.ends, left)
         self._add_up_equal_keys()
+
+    def _add(self, of: Decisions, columns: Mapping[int, Floats]) -> None:
+        if len(self.keys):
+            place = np.minimum(self.keys.searchsorted(self._keys_of(of)), len(self.keys) - 1)
+            for column, values in columns.items():
+                np.add.at(self.sums[column], place, values)
 
     def _open_buckets(self, times: Floats) -> None:
         if len(self.ends):
@@ -127,3 +148,13 @@ class Cells:
     def _add_up_equal_keys(self) -> None:
         self.keys, place = np.unique(self.keys, return_inverse=True)
         self.sums = np.stack([np.bincount(place, column) for column in self.sums])
+
+
+def _relative_levels(known: Floats, trials: Floats, merged: Ints, left: Ints) -> Floats:
+    """Each bucket's level over that of the bucket it merges into. 1 where that cannot be trusted."""
+    levels = np.append(known, np.full(len(merged) - len(known), np.nan))
+    totals = np.bincount(merged, trials)
+    gaps = levels - (np.bincount(merged, trials * levels) / totals)[merged]
+    # A level far from its neighbours' is more likely a stall, whose rewards are still to come.
+    factor = np.exp(np.where(np.maximum.reduceat(np.abs(gaps), left)[merged] < 0.7, gaps, 0))
+    return factor * (totals / np.bincount(merged, trials * factor))[merged]

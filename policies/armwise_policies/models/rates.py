@@ -1,5 +1,6 @@
 """Each arm's reward per decision: the evidence that every experiment keeps."""
 
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -12,9 +13,10 @@ from armwise_policies.events import Decisions, Events, Rewarded
 from armwise_policies.knowledge import Knowledge, Model
 from armwise_policies.models.amounts import Amounts
 from armwise_policies.models.belief import Belief
-from armwise_policies.models.cells import Cells
-from armwise_policies.models.delays import arrivals, usual_delay
-from armwise_policies.models.levels import Exposure, Levels
+from armwise_policies.models.cells import SHOWN, SIZED, Cells
+from armwise_policies.models.delays import Clock, arrivals, usual_delay
+from armwise_policies.models.exposure import Exposure, exposure_of_chances, with_sizes
+from armwise_policies.models.levels import Levels
 from armwise_policies.rules import Rules
 
 __all__ = ["Belief", "Rates"]
@@ -27,21 +29,21 @@ _DELAYS_TO_MATURE = 8
 class Rates(Model):
     """All evidence fades by the time of its decision, so a late reward weighs what a prompt one does."""
 
-    now: float = 0.0
-    last_reward: float = 0.0
+    clock: Clock = field(default_factory=Clock)
     counts: Floats = field(default_factory=lambda: np.zeros((0, 2)))
     """By arm: decisions, and those of them with a reward that is not 0."""
     amounts: Amounts = field(default_factory=Amounts)
     cells: Cells = field(default_factory=Cells)
     levels: Levels = field(default_factory=Levels)
+    size_levels: Levels = field(default_factory=Levels)
     slates: bool = False
     keep_fitted: bool = False
     """Set by a policy that reads the fit after every fold. Otherwise it is made when asked for."""
     exposure: Floats | None = None
-    """The last fit, if it was kept up: (3, arms + 1), as in `Exposure`."""
+    """The fit, if it is kept up: the arrays of an `Exposure`, so that every replica has the same."""
 
     def fold(self, events: Events, arms: ArmTable, rules: Rules) -> None:
-        self.counts, self.amounts.sums = grown(self.counts, len(arms)), grown(self.amounts.sums, len(arms))
+        self.counts = grown(self.counts, len(arms))
         self._advance(events.now, rules)
         if decided := events.decided:
             weight = self._weight(decided, rules)
@@ -52,66 +54,72 @@ class Rates(Model):
             self._add_rewards(rewarded, rules)
         if self.cells.crowded:
             self._coarsen(rules)
-        fit = self.keep_fitted or self.slates
-        self.exposure = np.stack(_fit(self, self.levels, rules.window)) if fit else None
+        self.exposure = np.array(self._fit(rules)) if self.keep_fitted or self.slates else None
 
     def forget(self, rows: Ints) -> None:
-        known = rows[rows < len(self.counts)]
-        self.counts[known] = self.amounts.sums[known] = 0
+        for sums in (self.counts, self.amounts.sums):
+            sums[rows[rows < len(sums)]] = 0
         self.cells.forget(rows)
 
     def belief(self, knowledge: Knowledge, rules: Rules) -> Belief:
         length = len(knowledge.arms) + 1
         decisions, rewards = grown(self.counts, length).T
+        amounts = None if rules.binary else self.amounts.padded(length)
         if self.exposure is None:
-            frozen = replace(self, cells=replace(self.cells, sums=self.cells.sums.copy()))
-            exposure = partial(_fit, frozen, replace(self.levels), rules.window)
+            exposure = partial(self._frozen()._fit, rules)
         else:
             exposure = partial(Exposure, *self.exposure)
-        amounts = None if rules.binary else self.amounts.padded(length)
         decisions = exposure().placed if self.slates else decisions
         return Belief(knowledge.arms.copy(), decisions, np.maximum(rewards, 0), amounts, exposure)
 
+    def _frozen(self) -> "Rates":
+        """A copy to fit later, whatever is folded meanwhile."""
+        parts = {name: copy(getattr(self, name)) for name in ("clock", "counts", "levels", "size_levels")}
+        cells = replace(self.cells, sums=self.cells.sums.copy())
+        return Rates(cells=cells, amounts=self.amounts.padded(0), **parts)
+
     def _advance(self, now: float, rules: Rules) -> None:
-        if rules.half_life_seconds and now > self.now:
-            left = 0.5 ** ((now - self.now) / rules.half_life_seconds)
+        if rules.half_life_seconds and now > self.clock.now:
+            left = 0.5 ** ((now - self.clock.now) / rules.half_life_seconds)
             for sums in (self.counts, self.amounts.sums, self.cells.sums):
                 sums *= left
-        self.now = max(self.now, now)
+        self.clock.now = max(self.clock.now, now)
 
     def _weight(self, decisions: Decisions, rules: Rules) -> Floats:
         if not rules.half_life_seconds:
             return decisions.count.astype(np.float64)
-        return decisions.count * 0.5 ** (np.maximum(self.now - decisions.time, 0) / rules.half_life_seconds)
+        age = np.maximum(self.clock.now - decisions.time, 0)
+        return decisions.count * 0.5 ** (age / rules.half_life_seconds)
 
     def _add_rewards(self, rewarded: Rewarded, rules: Rules) -> None:
-        weight, after = self._weight(rewarded.of, rules), rewarded.before + rewarded.value
+        before, after = rewarded.before, rewarded.before + rewarded.value
+        weight, delay = self._weight(rewarded.of, rules), rewarded.arrived - rewarded.of.time
+        gained = weight * ((after != 0) * 1.0 - (before != 0))
+        self.counts[:, 1] += np.bincount(rewarded.of.row, gained, len(self.counts))
+        self.cells.add_rewards(rewarded.of, delay, gained)
         if not rules.binary:
-            self.amounts.add(rewarded.of.row, rewarded.before, after, weight)
-        weight *= (after != 0) * 1.0 - (rewarded.before != 0)
-        self.counts[:, 1] += np.bincount(rewarded.of.row, weight, len(self.counts))
-        self.cells.add_rewards(rewarded.of, rewarded.arrived, weight)
-        self.last_reward = max(self.last_reward, float(rewarded.arrived.max()))
+            self.amounts.add(rewarded.of.row, before, after, weight)
+            self.cells.add_sizes(rewarded.of, gained, weight * (np.abs(after) - np.abs(before)))
+        self.clock.last_reward = max(self.clock.last_reward, float(rewarded.arrived.max()))
+        self.clock.longest_delay = max(self.clock.longest_delay, float(delay.max()))
 
     def _coarsen(self, rules: Rules) -> None:
-        cells, fitted, delay = self.cells, self.levels.levels, usual_delay(self.cells)
-        now = max(self.now, cells.ends[-1])
-        levels = np.full(len(cells.starts), np.nan)
-        levels[: len(fitted)] = fitted
-        closed = max(self.last_reward - _DELAYS_TO_MATURE * delay, now - rules.window)
-        levels[cells.ends > closed] = np.nan
-        left = cells.coarsen(now, delay, levels)
-        left = left[left < len(fitted)]
-        if len(left):
-            self.levels.levels = np.add.reduceat(fitted, left) / np.diff(left, append=len(fitted))
+        cells, delay = self.cells, usual_delay(self.cells)
+        left = cells.worth_keeping(self.clock.now, delay)
+        final = max(self.clock.last_reward - _DELAYS_TO_MATURE * delay, self.clock.now - rules.window)
+        mature = cells.ends.searchsorted(final)
+        cells.merge(left, {SHOWN: self.levels.levels[:mature], SIZED: self.size_levels.levels[:mature]})
+        self.levels.merge(left)
+        self.size_levels.merge(left)
 
-
-def _fit(rates: Rates, levels: Levels, window: float) -> Exposure:
-    cells, length = rates.cells, len(rates.counts) + 1
-    if not rates.last_reward or not len(cells.keys):
-        decisions = grown(rates.counts, length)[:, 0]
-        return Exposure(decisions, np.zeros(length), decisions)
-    bucket, _, row = indices = cells.indices()
-    return levels.fit(
-        cells, indices, arrivals(cells, bucket, row, rates.now, rates.last_reward, window), length
-    )
+    def _fit(self, rules: Rules) -> Exposure:
+        cells, counts = self.cells, grown(self.counts, len(self.counts) + 1)
+        if counts[:, 1].sum() < 1e-6 or not len(cells.keys):
+            return Exposure.plain(counts[:, 0])
+        places = cells.places(len(counts))
+        exposure = exposure_of_chances(
+            cells, places, arrivals(cells, places, self.clock, rules.window), self.levels
+        )
+        if rules.binary or len(cells.sums) <= SIZED:
+            return exposure
+        return with_sizes(exposure, cells, places, self.amounts.variation(counts[:, 1]), self.size_levels)
