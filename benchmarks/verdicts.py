@@ -92,7 +92,7 @@ def looks(case: Case, seed: int) -> Iterator[Results]:
         yield experiment.results()
 
 
-def errors(case: Case, runs: int, periods: int = 100) -> tuple[float, float, float]:
+def errors(case: Case, runs: int, periods: int = 60) -> tuple[float, float, float]:
     """The shares of runs with a false winner, with every lift covered throughout, and with a false alarm."""
     rates = np.array(case.rates)
     wrong = covered = alarmed = 0
@@ -147,7 +147,7 @@ DIFFERENT = [
 ]
 LEARN = [
     Case((0.02, 0.025, 0.03, 0.036)),
-    Case((0.02, 0.021, 0.022, 0.024, 0.025, 0.026, 0.027, 0.028, 0.03, 0.036), visitors=2000),
+    Case((0.02, 0.021, 0.022, 0.024, 0.025, 0.026, 0.027, 0.028, 0.03, 0.036), visitors=4000),
 ]
 
 

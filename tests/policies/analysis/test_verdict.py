@@ -83,7 +83,7 @@ def test_a_few_lucky_draws_of_a_rare_arm_do_not_win():
 @pytest.mark.system
 @pytest.mark.parametrize("case", verdicts.IDENTICAL, ids=str)
 def test_identical_arms_rarely_have_a_winner_however_often_one_looks(case):
-    wrong, covered, alarmed = verdicts.errors(case, runs=20, periods=50)
+    wrong, covered, alarmed = verdicts.errors(case, runs=20)
     assert max(wrong, 1 - covered, alarmed) <= 0.1
 
 
