@@ -31,7 +31,7 @@ def _ship(winner: str, reward: Reading, settings: Settings) -> str:
     if winner == settings.control_id:
         return f"The control {winner!r} beats every other arm. Pin it to end the test."
     lift = reward.lift(winner)
-    gain = f", and the control by about {lift.estimate:,.1%}" if lift and lift.estimate > 0 else ""
+    gain = f", and the control by about {_percent(lift.estimate)}" if lift and lift.estimate > 0 else ""
     return f"{winner!r} beats every other arm{gain}. Pin it to ship it."
 
 
@@ -53,6 +53,10 @@ def _keep_running(contenders: list[str], reward: Reading, settings: Settings) ->
         standing = "no arm has been shown to beat every other yet"
     sooner = ' Set goal to "learn" for a sooner verdict.' if could_learn_sooner(settings) else ""
     return f"Keep it running: {standing}.{sooner}"
+
+
+def _percent(share: float) -> str:
+    return f"{share:,.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
 
 
 def _span(seconds: float) -> str:

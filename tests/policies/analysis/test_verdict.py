@@ -13,7 +13,7 @@ def test_a_winner_has_to_beat_every_other_arm():
 
     trial.clicks(a=(5000, 100), b=(5000, 400), c=(5000, 790))
     assert (trial.verdict.state, trial.verdict.winner) == ("winner", "c")
-    assert "the control by about 500.0%. Pin it" in trial.verdict.advice
+    assert "the control by about 500%. Pin it" in trial.verdict.advice
 
 
 def test_the_best_arms_are_equivalent_once_they_are_within_the_margin():
