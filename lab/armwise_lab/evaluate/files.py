@@ -64,11 +64,15 @@ def _read_plain(chunk: bytes, names: list[str], line: int, count: int) -> pl.Dat
 
 
 def _read_any(path: Path, chunk: bytes, names: list[str], line: int) -> pl.DataFrame:
-    rows = [
-        (number, *(_as_text(record.get(name)) for name in names))
-        for number, record in _records(path, chunk, line)
-    ]
-    return pl.DataFrame(rows, {_LINE: pl.get_index_type()} | dict.fromkeys(names, pl.String), orient="row")
+    columns: dict[str, list[Any]] = {name: [] for name in names}
+    numbers: list[int] = []
+    for number, record in _records(path, chunk, line):
+        numbers.append(number)
+        for name, column in columns.items():
+            value = record.get(name)
+            column.append(value if value is None or type(value) is str else orjson.dumps(value).decode())
+    schema = {_LINE: pl.get_index_type()} | dict.fromkeys(names, pl.String)
+    return pl.DataFrame({_LINE: numbers, **columns}, schema)
 
 
 def _records(path: Path, chunk: bytes, start: int) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -82,7 +86,3 @@ def _records(path: Path, chunk: bytes, start: int) -> Iterator[tuple[int, dict[s
         if type(record) is not dict:
             raise TableError(f"{path}, line {number}: {repr(record)[:40]} is not an object; {_FIX}")
         yield number, record
-
-
-def _as_text(value: Any) -> str | None:
-    return value if value is None or type(value) is str else orjson.dumps(value).decode()

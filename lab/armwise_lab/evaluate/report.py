@@ -59,7 +59,7 @@ def evaluate(
     if not policies and not arms:
         policies, arms = ("uniform", "thompson"), log.offers.ids * (len(log.offers.ids) <= _FEW_ARMS)
     # Each has its own generator, so that its figures do not depend on what it is listed with.
-    candidates = [candidate(spec, log, half_life, np.random.default_rng([seed, 0])) for spec in policies]
+    candidates = [candidate(spec, log, half_life, np.random.default_rng([seed, 1])) for spec in policies]
     candidates += [Always(arm_id, log) for arm_id in arms]
     return judge(log, candidates, batch, seed)
 
@@ -68,7 +68,7 @@ def judge(log: Log, candidates: Sequence[Candidate], batch: int | None = None, s
     answers, predicted = walk(log, candidates, batch)
     logged = Sample(np.ones(len(log)), log.reward, log.decision, extreme_rewards(log.reward))
     judgements = [
-        _judge(each, answer, predicted, logged, np.random.default_rng([seed, 1]))
+        _judge(each, answer, predicted, logged, np.random.default_rng([seed, 2]))
         for each, answer in zip(candidates, answers, strict=True)
     ]
     return Report(

@@ -46,6 +46,8 @@ def command(
     if output and output.is_file() and output.stat().st_size and not (resume or overwrite):
         raise typer.BadParameter(f"{output} exists; pass --resume to add to it, or --overwrite")
     key = os.environ.get("ARMWISE_ADMIN_KEY", "").strip(", ").split(",")[0].strip()
+    if not (key.isascii() and key.isprintable()):
+        raise typer.BadParameter("ARMWISE_ADMIN_KEY must be printable ASCII")
     source = Source(url if "://" in url else f"http://{url}", name, key, users, settled)
     chosen = file_format or (output.suffix.lower().removeprefix(".") if output else None)
     form = Csv() if chosen == FileFormat.CSV else JsonLines()
