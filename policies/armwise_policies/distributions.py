@@ -11,7 +11,7 @@ from armwise_policies.arrays import Floats
 _DEVIATIONS = np.linspace(-5, 5, 31)
 _SHARED_POINTS = 48
 _MOST_EXACT_ARMS = 200
-_MOST_EVALUATIONS = 200_000
+_MOST_EVALUATIONS = 120_000
 
 
 class Distribution(ABC):

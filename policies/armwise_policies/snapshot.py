@@ -4,7 +4,7 @@ The logged probability is therefore exact by construction, however the policy ar
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -51,6 +51,9 @@ class Choices(NamedTuple):
 
 class Snapshot(ABC):
     """Shares nothing that a later fold changes. Heavy work belongs in its making, not in its use."""
+
+    states: Collection[str] = ()
+    """The states of a journey that it knows."""
 
     def __init__(self) -> None:
         self._arms: Sequence[Arm] = ()

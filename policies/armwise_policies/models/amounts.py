@@ -7,7 +7,7 @@ import numpy as np
 from armwise_policies.arrays import Floats, Ints, grown
 from armwise_policies.codec import stored
 from armwise_policies.distributions import Normal
-from armwise_policies.models.population import Population
+from armwise_policies.models.population import Population, sample_of
 
 _SIZE_SPREAD = 0.3
 """Before any data: arms' mean sizes differ by about this share of a size."""
@@ -66,9 +66,9 @@ class Amounts:
 class Sizes:
     """Each arm's mean size of a reward that is not 0, in the unit of the amounts."""
 
-    def __init__(self, amounts: Amounts, rewards: Floats, levels: Floats) -> None:
+    def __init__(self, amounts: Amounts, rewards: Floats, extra: Floats) -> None:
         means, scatter = amounts.moments(rewards)
-        self.rewards, self.means = rewards, means / levels
+        self.rewards, self.means = rewards, means / np.maximum(1 + extra / (rewards + 1e-9), 1e-6)
 
         say = rewards / (rewards + _BORROWED_REWARDS) + 1e-100
         magnitude = np.sqrt(say @ (self.means**2 + scatter / np.maximum(rewards, 1)) / say.sum()) or 1.0
@@ -78,7 +78,9 @@ class Sizes:
         self.variances = (scatter + _BORROWED_REWARDS * shared) / (freedom + _BORROWED_REWARDS) + 1e-60
         self.magnitude = max(magnitude, 1e-30)
         guess = Population(say @ self.means / say.sum(), _SIZE_SPREAD * self.magnitude)
-        self.population = Population.learn(self.means, rewards / self.variances, guess, doubt=self.magnitude)
+        self.population = Population.learn(
+            *sample_of(np.array([self.means, rewards / self.variances])), guess=guess, doubt=self.magnitude
+        )
 
     def posterior(self, rows: Ints, widening: float = 1.0) -> Normal:
         population = self.population._replace(deviation=self.population.deviation * widening)

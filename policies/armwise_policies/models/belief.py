@@ -14,7 +14,7 @@ from armwise_policies.distributions import Beta, Normal
 from armwise_policies.fields import MAX_LIVE_ARMS
 from armwise_policies.models.amounts import Amounts, Sizes
 from armwise_policies.models.exposure import Exposure
-from armwise_policies.models.population import Population, log_odds, population_of_log_odds
+from armwise_policies.models.population import Population, log_odds, population_of_log_odds, sample_of
 
 _WIDE = 2.0
 """The deviation in log odds of a prior that says next to nothing."""
@@ -48,7 +48,7 @@ class Belief:
         decisions: Floats,
         rewards: Floats,
         amounts: Amounts | None,
-        fit: Callable[[], Exposure],
+        fit: Callable[[], Floats],
     ) -> None:
         self._table, self._decisions, self._rewards, self._amounts = table, decisions, rewards, amounts
         self._fit = fit
@@ -113,7 +113,7 @@ class Belief:
 
     @cached_property
     def _exposure(self) -> Exposure:
-        return self._fit()
+        return Exposure(*self._fit())
 
     @cached_property
     def _evidence(self) -> Floats:
@@ -138,12 +138,12 @@ class Belief:
 
     @cached_property
     def _population(self) -> Population:
-        return population_of_log_odds(*self._evidence)
+        return population_of_log_odds(*sample_of(self._evidence))
 
     @cached_property
     def _sizes(self) -> Sizes:
         assert self._amounts
-        return Sizes(self._amounts, self._rewards, self._exposure.size_level)
+        return Sizes(self._amounts, self._rewards, self._exposure.extra_sizes)
 
     def _times_size(self, chance: Normal, size: Normal, rows: Ints, priors: Floats) -> Normal:
         """The chance of a reward times its size, joined with the arms' own priors."""

@@ -26,7 +26,7 @@ _BUCKETS_PER_E_FOLD = 6
 _SLOT_GROUP = np.searchsorted([1, 2, 3, 4, 5, 6, 8, 10, 14, 20, 30], np.arange(MAX_SLATE), side="right")
 """Slots far down a slate differ little from their neighbours, and share their cells."""
 _ROW_BITS, _SLOT_BITS = 14, 4
-_BUCKET_SHIFT = _ROW_BITS + _SLOT_BITS
+_ROW_MASK, _BUCKET_SHIFT = (1 << _ROW_BITS) - 1, _ROW_BITS + _SLOT_BITS
 
 SHOWN, REWARDS, LOG_DELAY, LOG_DELAY_SQUARED, SIZED, SIZE = range(6)
 """What a cell sums. Delays are summed over rewards. Only numeric rewards have the last two: their number
@@ -34,16 +34,21 @@ again, and their absolute sizes."""
 
 
 class Places(NamedTuple):
-    """Each cell's bucket, slot group and arm row, and how many buckets and rows there are."""
+    """Each cell's bucket, slot group and arm. Arms are counted among those that have a cell."""
 
     bucket: Ints
     slot: Ints
-    row: Ints
+    arm: Ints
     buckets: int
-    arms: int
+    rows: Ints
+    """Each of those arms' row in the table."""
+
+    @property
+    def arms(self) -> int:
+        return len(self.rows)
 
     def by_arm(self, values: Floats) -> Floats:
-        return np.bincount(self.row, values, self.arms)
+        return np.bincount(self.arm, values, self.arms)
 
 
 @stored("cells")
@@ -56,10 +61,20 @@ class Cells:
     """Each cell's bucket, slot group and arm row as the bits of one number, in rising order."""
     sums: Floats = field(default_factory=lambda: np.zeros((4, 0)))
 
-    def places(self, arms: int) -> Places:
+    def places(self) -> Places:
         keys = self.keys.astype(np.intp)
         slot = keys >> _ROW_BITS & (1 << _SLOT_BITS) - 1
-        return Places(keys >> _BUCKET_SHIFT, slot, keys & (1 << _ROW_BITS) - 1, len(self.starts), arms)
+        row = keys & _ROW_MASK
+        present = np.bincount(row) > 0
+        return Places(
+            keys >> _BUCKET_SHIFT, slot, present.cumsum()[row] - 1, len(self.starts), *present.nonzero()
+        )
+
+    def idle_since(self, time: float) -> Ints:
+        """The rows of the arms whose cells are all in buckets that ended before this time."""
+        row = self.keys & _ROW_MASK
+        first_later = self.keys.searchsorted(self.ends.searchsorted(time) << _BUCKET_SHIFT)
+        return np.setdiff1d(row[:first_later], row[first_later:])
 
     def add_decisions(self, decided: Decisions, weight: Floats) -> None:
         known = len(self.starts)
@@ -82,7 +97,7 @@ class Cells:
         self._add(of, {SIZED: weight, SIZE: sizes})
 
     def forget(self, rows: Ints) -> None:
-        kept = ~np.isin(self.places(0).row, rows)
+        kept = ~np.isin(self.keys & _ROW_MASK, rows)
         self.keys, self.sums = self.keys[kept], self.sums.compress(kept, axis=1)
 
     @property
@@ -115,7 +130,7 @@ class Cells:
         merged = left.searchsorted(np.arange(len(self.starts)), side="right") - 1
         bucket = self.keys >> _BUCKET_SHIFT
         for column, known in levels.items():
-            if len(known):
+            if len(known) and len(bucket):
                 trials = np.abs(np.bincount(bucket, self.sums[column], len(merged))) + 1e-100
                 self.sums[column] *= _relative_levels(known, trials, merged, left)[bucket]
         self.keys = self.keys + ((merged[bucket] - bucket) << _BUCKET_SHIFT).astype(np.int32)
@@ -124,9 +139,11 @@ class Cells:
 
     def _add(self, of: Decisions, columns: Mapping[int, Floats]) -> None:
         if len(self.keys):
-            place = np.minimum(self.keys.searchsorted(self._keys_of(of)), len(self.keys) - 1)
+            keys = self._keys_of(of)
+            place = np.minimum(self.keys.searchsorted(keys), len(self.keys) - 1)
+            kept = self.keys[place] == keys
             for column, values in columns.items():
-                np.add.at(self.sums[column], place, values)
+                np.add.at(self.sums[column], place, values * kept)
 
     def _open_buckets(self, times: Floats) -> None:
         if len(self.ends):

@@ -85,7 +85,7 @@ class _Curve(NamedTuple):
         apart = (chi_squared / 9 - 1).clip(0, 1)
         own = cls.from_sums(np.array([places.by_arm(column) for column in cells.sums]))
         pairs = zip(common, own, strict=True)
-        return cls(*((shared + apart * (mine - shared))[places.row] for shared, mine in pairs))
+        return cls(*((shared + apart * (mine - shared))[places.arm] for shared, mine in pairs))
 
     @classmethod
     def from_sums(cls, sums: Floats) -> "_Curve":

@@ -25,16 +25,16 @@ class Exposure(NamedTuple):
     """The variance of the logarithm of that."""
     placed: Floats
     """Its decisions, weighted only by their slots."""
-    size_level: Floats
-    """By how much the times and slots of its rewards have raised their sizes."""
+    extra_sizes: Floats
+    """How many rewards' worth of size the times and slots of its rewards have added."""
     outdated_decisions: Floats
     outdated_rewards: Floats
     """Those from before a clear rise against the other arms."""
 
     @classmethod
-    def plain(cls, decisions: Floats) -> "Exposure":
+    def plain(cls, decisions: Floats, placed: Floats) -> "Exposure":
         nothing = np.zeros(len(decisions))
-        return cls(decisions, nothing, decisions, nothing + 1, nothing, nothing)
+        return cls(decisions, nothing, placed, nothing, nothing, nothing)
 
 
 def exposure_of_chances(cells: Cells, places: Places, arrivals: Arrivals, levels: Levels) -> Exposure:
@@ -48,7 +48,7 @@ def exposure_of_chances(cells: Cells, places: Places, arrivals: Arrivals, levels
     fitted = levels.fit(places, observed)
     placed = places.by_arm(shown * fitted.position)
     outdated = _before_a_rise(places, fitted, rewards)
-    return Exposure(places.by_arm(fitted.trials), fitted.doubt, placed, np.ones(places.arms), *outdated)
+    return Exposure(places.by_arm(fitted.trials), fitted.doubt, placed, np.zeros(places.arms), *outdated)
 
 
 def with_sizes(
@@ -58,10 +58,11 @@ def with_sizes(
     rewards, sizes = np.maximum(cells.sums[SIZED], 0), np.maximum(cells.sums[SIZE], 0)
     sizes = sizes / (sizes.sum() + 1e-300) * rewards.sum()
     fitted = levels.fit(places, Observed(rewards, sizes, np.zeros(len(sizes)), 0, variation))
-    level = (places.by_arm(fitted.trials) + 1e-9) / (places.by_arm(rewards) + 1e-9)
     shown = cells.sums[SHOWN] + 1e-100
     position = (places.by_arm(shown * fitted.position) + 1e-100) / (places.by_arm(shown) + 1e-100)
-    return exposure._replace(size_level=level.clip(1e-6, 1e6), placed=exposure.placed * position)
+    return exposure._replace(
+        extra_sizes=places.by_arm(fitted.trials - rewards), placed=exposure.placed * position
+    )
 
 
 def _before_a_rise(places: Places, fitted: Fitted, rewards: Floats) -> Floats:
@@ -70,12 +71,12 @@ def _before_a_rise(places: Places, fitted: Fitted, rewards: Floats) -> Floats:
     When the leader fades, the levels take that for a quiet spell, and it shows as a rise of the others.
     """
     # Cells are in order of time, so the last ones name the arms that are still served.
-    watched = np.unique(places.row[places.bucket >= places.buckets // 2][-8 * _MOST_WATCHED :])[
+    watched = np.unique(places.arm[places.bucket >= places.buckets // 2][-8 * _MOST_WATCHED :])[
         -_MOST_WATCHED:
     ]
     line = np.full(places.arms, len(watched))
     line[watched] = np.arange(len(watched))
-    cell, size = line[places.row] * places.buckets + places.bucket, (len(watched) + 1) * places.buckets
+    cell, size = line[places.arm] * places.buckets + places.bucket, (len(watched) + 1) * places.buckets
     by_bucket = np.array([np.bincount(cell, column, size) for column in (fitted.trials, rewards)])
     earlier = by_bucket.reshape(2, -1, places.buckets)[:, :-1].cumsum(axis=2)
     trials, total = earlier[:, :, -1:]

@@ -114,7 +114,7 @@ class _Problem:
         self.effect = np.array([places.bucket, places.slot + places.buckets, np.full(len(outcome), size - 1)])
         self.factor = np.ones(self.effect.shape)
         self.factor[2] = observed.log_share
-        self.arm_and_effect = (places.row * size + self.effect).ravel()
+        self.arm_and_effect = (places.arm * size + self.effect).ravel()
         self.pair_of_effects = (self.effect * size + self.effect[_NEXT]).ravel()
         self.totals = np.bincount(self.effect.ravel(), (self.factor * outcome).ravel(), size)
         self._set_prior(np.log(self.shape.sum() / (self.trials.sum() + self.prior_shape * places.arms)))
@@ -163,7 +163,7 @@ class _Problem:
     def _exposed(self, effects: Floats) -> tuple[Floats, Floats]:
         """By cell: its trials times its effects, and its arm's rate."""
         exposed = self.trials * np.exp((effects[self.effect] * self.factor).sum(axis=0).clip(-150, 150))
-        return exposed, (self.shape / (self.places.by_arm(exposed) + self.prior_shape))[self.places.row]
+        return exposed, (self.shape / (self.places.by_arm(exposed) + self.prior_shape))[self.places.arm]
 
     def fitted(self, effects: Floats, step: _Step) -> Fitted:
         position = np.exp(effects[self.effect[1]].clip(-50, 50))

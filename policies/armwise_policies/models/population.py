@@ -12,6 +12,12 @@ _LOG_MULTIPLES = np.linspace(-1.0, 2.75, 16)
 """The deviations that are weighed up, as multiples of the expected one."""
 _LOG_CHANCES = -2.5 * np.log1p(_LOG_MULTIPLES**2)
 """Their prior: Student's t with 4 degrees of freedom and a scale of ½."""
+_MOST_SAMPLED = 1000
+
+
+def sample_of(columns: Floats) -> Floats:
+    """Enough of the arms, which are the columns, to learn their population from."""
+    return columns[:, :: max(columns.shape[1] // _MOST_SAMPLED, 1)]
 
 
 class Population(NamedTuple):

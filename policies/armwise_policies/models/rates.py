@@ -13,7 +13,7 @@ from armwise_policies.events import Decisions, Events, Rewarded
 from armwise_policies.knowledge import Knowledge, Model
 from armwise_policies.models.amounts import Amounts
 from armwise_policies.models.belief import Belief
-from armwise_policies.models.cells import SHOWN, SIZED, Cells
+from armwise_policies.models.cells import REWARDS, SHOWN, SIZED, Cells
 from armwise_policies.models.delays import Clock, arrivals, usual_delay
 from armwise_policies.models.exposure import Exposure, exposure_of_chances, with_sizes
 from armwise_policies.models.levels import Levels
@@ -22,6 +22,7 @@ from armwise_policies.rules import Rules
 __all__ = ["Belief", "Rates"]
 
 _DELAYS_TO_MATURE = 8
+_MOST_IDLE_ARMS = 200
 
 
 @stored("rates")
@@ -32,6 +33,8 @@ class Rates(Model):
     clock: Clock = field(default_factory=Clock)
     counts: Floats = field(default_factory=lambda: np.zeros((0, 2)))
     """By arm: decisions, and those of them with a reward that is not 0."""
+    banked: Floats = field(default_factory=lambda: np.zeros((0, 2)))
+    """By arm: the `decisions` and `placed` of its exposure that no cell holds any longer."""
     amounts: Amounts = field(default_factory=Amounts)
     cells: Cells = field(default_factory=Cells)
     levels: Levels = field(default_factory=Levels)
@@ -52,12 +55,14 @@ class Rates(Model):
             self.slates |= bool(decided.slot.any())
         for rewarded in events.rewarded:
             self._add_rewards(rewarded, rules)
-        if self.cells.crowded:
+        if crowded := self.cells.crowded:
             self._coarsen(rules)
-        self.exposure = np.array(self._fit(rules)) if self.keep_fitted or self.slates else None
+        self.exposure = self._fit(rules) if self.keep_fitted or self.slates else None
+        if crowded and len(arms) > _MOST_IDLE_ARMS:
+            self._bank_idle_arms(rules)
 
     def forget(self, rows: Ints) -> None:
-        for sums in (self.counts, self.amounts.sums):
+        for sums in (self.counts, self.banked, self.amounts.sums):
             sums[rows[rows < len(sums)]] = 0
         self.cells.forget(rows)
 
@@ -65,23 +70,22 @@ class Rates(Model):
         length = len(knowledge.arms) + 1
         decisions, rewards = grown(self.counts, length).T
         amounts = None if rules.binary else self.amounts.padded(length)
-        if self.exposure is None:
-            exposure = partial(self._frozen()._fit, rules)
-        else:
-            exposure = partial(Exposure, *self.exposure)
-        decisions = exposure().placed if self.slates else decisions
+        exposure = partial(self._frozen()._fit, rules) if self.exposure is None else self.exposure.view
+        decisions = Exposure(*exposure()).placed if self.slates else decisions
         return Belief(knowledge.arms.copy(), decisions, np.maximum(rewards, 0), amounts, exposure)
 
     def _frozen(self) -> "Rates":
         """A copy to fit later, whatever is folded meanwhile."""
-        parts = {name: copy(getattr(self, name)) for name in ("clock", "counts", "levels", "size_levels")}
+        parts = {
+            name: copy(getattr(self, name)) for name in ("clock", "counts", "banked", "levels", "size_levels")
+        }
         cells = replace(self.cells, sums=self.cells.sums.copy())
         return Rates(cells=cells, amounts=self.amounts.padded(0), **parts)
 
     def _advance(self, now: float, rules: Rules) -> None:
         if rules.half_life_seconds and now > self.clock.now:
             left = 0.5 ** ((now - self.clock.now) / rules.half_life_seconds)
-            for sums in (self.counts, self.amounts.sums, self.cells.sums):
+            for sums in (self.counts, self.banked, self.amounts.sums, self.cells.sums):
                 sums *= left
         self.clock.now = max(self.clock.now, now)
 
@@ -103,23 +107,47 @@ class Rates(Model):
         self.clock.last_reward = max(self.clock.last_reward, float(rewarded.arrived.max()))
         self.clock.longest_delay = max(self.clock.longest_delay, float(delay.max()))
 
+    def _final_before(self, rules: Rules) -> float:
+        """The time before which decisions have had next to all their rewards."""
+        matured = self.clock.last_reward - _DELAYS_TO_MATURE * usual_delay(self.cells)
+        return max(matured, self.clock.now - rules.window)
+
     def _coarsen(self, rules: Rules) -> None:
-        cells, delay = self.cells, usual_delay(self.cells)
-        left = cells.worth_keeping(self.clock.now, delay)
-        final = max(self.clock.last_reward - _DELAYS_TO_MATURE * delay, self.clock.now - rules.window)
-        mature = cells.ends.searchsorted(final)
+        cells = self.cells
+        left = cells.worth_keeping(self.clock.now, usual_delay(cells))
+        mature = cells.ends.searchsorted(self._final_before(rules))
         cells.merge(left, {SHOWN: self.levels.levels[:mature], SIZED: self.size_levels.levels[:mature]})
         self.levels.merge(left)
         self.size_levels.merge(left)
 
-    def _fit(self, rules: Rules) -> Exposure:
-        cells, counts = self.cells, grown(self.counts, len(self.counts) + 1)
-        if counts[:, 1].sum() < 1e-6 or not len(cells.keys):
-            return Exposure.plain(counts[:, 0])
-        places = cells.places(len(counts))
-        exposure = exposure_of_chances(
-            cells, places, arrivals(cells, places, self.clock, rules.window), self.levels
-        )
-        if rules.binary or len(cells.sums) <= SIZED:
-            return exposure
-        return with_sizes(exposure, cells, places, self.amounts.variation(counts[:, 1]), self.size_levels)
+    def _bank_idle_arms(self, rules: Rules) -> None:
+        """Take arms that have long left out of the fit, so that its cost follows the arms in use."""
+        halfway = self.cells.starts[len(self.cells.starts) // 2]
+        idle = self.cells.idle_since(min(halfway, self._final_before(rules)))
+        if len(idle) > _MOST_IDLE_ARMS:
+            decisions = self.counts[:, 0]
+            exposure = (
+                Exposure.plain(decisions, decisions) if self.exposure is None else Exposure(*self.exposure)
+            )
+            self.banked = grown(self.banked, len(self.counts))
+            self.banked[idle] = np.array([exposure.decisions[idle], exposure.placed[idle]]).T
+            self.cells.forget(idle)
+
+    def _fit(self, rules: Rules) -> Floats:
+        """The arrays of an `Exposure`, with one more row than there are arms."""
+        cells, length = self.cells, len(self.counts) + 1
+        whole = np.array(Exposure.plain(*grown(self.banked, length).T))
+        places = cells.places()
+        if cells.sums[REWARDS].sum() < 1e-6:
+            shown = places.by_arm(cells.sums[SHOWN])
+            fitted = Exposure.plain(shown, shown)
+        else:
+            fitted = exposure_of_chances(
+                cells, places, arrivals(cells, places, self.clock, rules.window), self.levels
+            )
+            if len(cells.sums) > SIZED:
+                fitted = with_sizes(
+                    fitted, cells, places, self.amounts.variation(self.counts[:, 1]), self.size_levels
+                )
+        whole[:, places.rows] += fitted
+        return whole
