@@ -66,6 +66,10 @@ class Invalid(Problem):
     status, code, title = 422, "invalid", "Invalid request"
 
 
+class MissingUser(Invalid):
+    pass
+
+
 class Unavailable(Problem):
     """The store is down, hung, read-only or full. Whatever was sent may or may not have been done."""
 

@@ -119,3 +119,15 @@ async def test_an_arm_that_was_not_offered_is_never_served(api):
     await api.put("/experiments/e/pin", json={"arm": "a"})
 
     assert {each["arm"] for each in await api.choose_many([{"arms": ["b", "c"]}] * 200)} == {"b", "c"}
+
+
+async def test_a_fold_that_fails_stops_no_decision_and_loses_none(world, api, monkeypatch):
+    await api.define(arms=["a", "b"])
+    with monkeypatch.context() as patch:
+        patch.setattr("armwise_policies.experiment.Experiment.fold", lambda *args: 1 / 0)
+        await api.choose()
+        await api.define(arms=["c"])
+        decisions = [await replica.choose() for replica in (api, await world.replica())]
+
+    assert [(each["arm"], each["mode"]) for each in decisions] == [("c", "policy")] * 2
+    assert (await api.results())["decisions"] == 3

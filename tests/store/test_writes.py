@@ -54,11 +54,11 @@ async def test_a_write_that_arrives_after_its_caller_gave_up_records_nothing(api
 async def test_only_one_of_two_folds_of_the_same_events_is_stored(api):
     await api.define(arms=["a"])
     first, second = (Shelf(api.engine.worker.link, "e").log for _ in range(2))
-    polls = [await each.poll(None, 1, insist=True) for each in (first, second)]
+    polls = [await each.poll(None, 1, "always") for each in (first, second)]
 
     assert await first.swap(polls[0], b"first")
     assert await second.swap(polls[1], b"second") is None
-    assert (await second.poll(None, 1)).state == b"first"
+    assert (await second.poll(None, 1, "never")).state == b"first"
     await api.delete("/experiments/e")
 
 

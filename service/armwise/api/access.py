@@ -1,14 +1,11 @@
 """Who may call what."""
 
-from collections.abc import Iterable
 from enum import IntEnum
 from hashlib import blake2s
 from urllib.parse import urlsplit
 
 from armwise.config import Config, is_loopback
 from armwise.errors import Forbidden, Unauthorized
-
-Headers = Iterable[tuple[bytes, bytes]]
 
 
 class Level(IntEnum):
@@ -35,11 +32,11 @@ class Access:
         self._levels |= {_digest(key.encode()): Level.ADMIN for key in config.admin_key}
         self._local_host: bytes | None = None
 
-    def check(self, needed: Level, headers: Headers) -> None:
+    def check(self, needed: Level, headers: dict[bytes, bytes]) -> None:
         if not self._levels:
-            self._check_local(dict(headers))
+            self._check_local(headers)
         elif needed:
-            scheme, _, key = dict(headers).get(b"authorization", b"").partition(b" ")
+            scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
             held = self._levels.get(_digest(key.strip())) if scheme.lower() == b"bearer" else None
             if held is None:
                 raise Unauthorized("Authorization: send a valid key as `Bearer <key>`")

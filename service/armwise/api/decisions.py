@@ -1,7 +1,7 @@
-"""The four hot routes. Each takes a body and gives a status and a document; `front.py` does the HTTP."""
+"""/choose, /reward and their batch forms. Each takes a body, and gives a status and a document."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from typing_extensions import TypedDict
@@ -94,21 +94,6 @@ async def reward_batch(engine: Engine, body: bytes) -> Answer:
     for receipt in receipts:
         outcomes[receipt["outcome"]] += 1
     return 200, {"results": receipts}
-
-
-class HotRoute(NamedTuple):
-    handler: Callable[[Engine, bytes], Awaitable[Answer]]
-    body: type[BaseModel]
-    reply: Any
-    errors: tuple[int, ...] = ()
-
-
-HOT_ROUTES = {
-    "/choose": HotRoute(choose, ChooseRequest, Decision, (404,)),
-    "/choose/batch": HotRoute(choose_batch, ChooseBatch, Decisions),
-    "/reward": HotRoute(reward, RewardRequest, Receipt, (404, 409, 410)),
-    "/reward/batch": HotRoute(reward_batch, RewardBatch, Receipts),
-}
 
 
 async def _each(

@@ -10,9 +10,9 @@ from time import perf_counter
 import orjson
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from armwise.api.access import Access, Level, level_needed
-from armwise.api.decisions import HOT_ROUTES
-from armwise.api.problems import MEDIA_TYPE
+from armwise.api.access import Access, level_needed
+from armwise.api.hot import find_hot_route
+from armwise.api.problems import MEDIA_TYPE, UNFORESEEN
 from armwise.config import MEGABYTE
 from armwise.engine.engine import Engine
 from armwise.errors import MalformedJson, Problem, TooLarge
@@ -35,34 +35,28 @@ class Front:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._rest(scope, receive, send)
-        started, path = perf_counter(), scope["path"]
-        route = HOT_ROUTES.get(path) if scope["method"] == "POST" else None
+        started, path, given = perf_counter(), scope["path"], dict(scope["headers"])
+        route, handler = (scope["method"] == "POST" and find_hot_route(path)) or ("other", None)
+        headers = []
         try:
-            self._access.check(Level.API if route else level_needed(path), scope["headers"])
-            message = await receive()
-            body = message.get("body", b"")
-            if message.get("more_body") or len(body) > MAX_BODY:
-                body = await _rest_of_body(body, message, scope, receive)
-            if route is None:
+            self._access.check(level_needed(path), given)
+            body = await _body(receive, int(given.get(b"content-length", 0)))
+            if handler is None:
                 return await self._pass_on(scope, receive, send, body, started)
-            status, document = await route.handler(self.engine, body)
-            headers = [_JSON if status == 200 else _PROBLEM]
-        except Exception as error:
-            if route is None and not isinstance(error, Problem):
-                raise
-            if not isinstance(error, Problem):
-                log.exception("%s failed.", path)
-            problem = error if isinstance(error, Problem) else Problem("the service's log has the cause")
+            status, document = await handler(self.engine, body)
+        except Problem as problem:
             status, document = problem.status, problem.document()
-            headers = [
-                _PROBLEM,
-                *[(name.encode(), value.encode()) for name, value in problem.headers.items()],
-            ]
+            headers += [(name.encode(), value.encode()) for name, value in problem.headers.items()]
+        except Exception:
+            if handler is None:  # FastAPI has answered already.
+                raise
+            log.exception("%s failed.", route)
+            status, document = UNFORESEEN.status, UNFORESEEN.document()
         content = orjson.dumps(document)
-        headers.append((b"content-length", b"%d" % len(content)))
+        headers += [_PROBLEM if "code" in document else _JSON, (b"content-length", b"%d" % len(content))]
         await send({"type": "http.response.start", "status": status, "headers": headers})
         await send({"type": "http.response.body", "body": content})
-        self._latencies[path if route else "other", status].append(perf_counter() - started)
+        self._latencies[route, status].append(perf_counter() - started)
 
     async def _pass_on(self, scope: Scope, receive: Receive, send: Send, body: bytes, started: float) -> None:
         unread = [{"type": "http.request", "body": body}]
@@ -72,8 +66,8 @@ class Front:
 
         async def observe(message: Message) -> None:
             if message["type"] == "http.response.start":
-                template = getattr(scope.get("route"), "path", "other")
-                self._latencies[template, message["status"]].append(perf_counter() - started)
+                route = getattr(scope.get("route"), "path", "other")
+                self._latencies[route, message["status"]].append(perf_counter() - started)
                 if level_needed(scope["path"]):
                     message["headers"] = [*message["headers"], _NO_STORE]
             await send(message)
@@ -81,14 +75,15 @@ class Front:
         await self._rest(scope, replay, observe)
 
 
-async def _rest_of_body(start: bytes, message: Message, scope: Scope, receive: Receive) -> bytes:
-    body = bytearray(start)
-    announced = int(dict(scope["headers"]).get(b"content-length", 0))
-    while max(len(body), announced) <= MAX_BODY:
+async def _body(receive: Receive, announced: int) -> bytes:
+    parts: list[bytes] = []
+    size, more = 0, True
+    while announced <= MAX_BODY and size <= MAX_BODY:
+        if not more:
+            return b"".join(parts)
+        message = await receive()
         if message["type"] != "http.request":
             raise MalformedJson("body: the connection closed before it was complete")
-        if not message.get("more_body"):
-            return bytes(body)
-        message = await receive()
-        body += message.get("body", b"")
+        parts.append(message.get("body", b""))
+        size, more = size + len(parts[-1]), message.get("more_body", False)
     raise TooLarge(f"body: it may hold at most {MAX_BODY // MEGABYTE} MiB; send smaller batches")

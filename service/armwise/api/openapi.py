@@ -7,16 +7,14 @@ from fastapi.openapi.utils import get_openapi
 from pydantic.json_schema import models_json_schema
 
 from armwise.api.access import level_needed
-from armwise.api.decisions import HOT_ROUTES
 from armwise.api.experiments import ExperimentSettings, Pin
-from armwise.api.ofrep import Evaluation
-from armwise.api.problems import ProblemDocument, declared
+from armwise.api.hot import HOT_ROUTES
+from armwise.api.problems import ProblemDocument
 from armwise.api.routing import body_of
 
 _BODIES: tuple[Any, ...] = (
     ExperimentSettings,
     Pin,
-    Evaluation,
     ProblemDocument,
     *(route.body for route in HOT_ROUTES.values()),
 )
@@ -29,11 +27,15 @@ def declare_hot_routes(app: FastAPI) -> None:
             path,
             name=route.handler.__name__,
             description=route.handler.__doc__,
-            tags=["decisions"],
+            tags=[route.tag],
             response_model=route.reply,
-            responses=declared(400, 413, *route.errors),
+            responses=route.errors,
             openapi_extra=body_of(route.body),
-        )(lambda: None)
+        )(_with_name if "{name}" in path else lambda: None)
+
+
+def _with_name(name: str) -> None:
+    pass
 
 
 def document(app: FastAPI) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from armwise_policies.fields import MAX_MAGNITUDE
 from armwise_policies.policies import POLICIES
 
 MEDIA_TYPE = "application/problem+json"
+UNFORESEEN = Problem("the service's log has the cause")
 _ERRORS_SHOWN = 3
 
 Body = TypeVar("Body", bound=BaseModel)
@@ -73,7 +74,7 @@ def handle_errors(app: FastAPI) -> None:
 
     @app.exception_handler(Exception)
     async def unforeseen(request: Request, error: Exception) -> Response:
-        return respond(Problem("the service's log has the cause"))
+        return respond(UNFORESEEN)
 
 
 def _describe(errors: Sequence[ErrorDetails], fields: Sequence[str]) -> str:

@@ -28,7 +28,8 @@ class Harvest:
     """By tick, if a model wants the context of each reward."""
 
     @classmethod
-    async def gather(cls, shelf: Shelf, poll: Poll, *, with_context: bool) -> "Harvest":
+    async def gather(cls, shelf: Shelf, poll: Poll, *, with_context: bool) -> "Harvest | None":
+        """None if another worker has meanwhile folded this page and trimmed what it needs."""
         fresh, due, accepted = (
             poll.fresh.decisions(),
             poll.due.decisions(),
@@ -44,6 +45,8 @@ class Harvest:
             shelf.marks.read(runs_in(block for _, block in due)),
             shelf.log.blocks(ticks, Purpose.BACKGROUND),
         )
+        if not await shelf.log.is_as_polled(poll):
+            return None
         now = poll.fresh.last if poll.fresh.more else poll.now
         return cls(now / TICKS, fresh, accepted, due, catalogs, marks, blocks if with_context else None)
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from armwise.engine.pacer import PERIOD
 from armwise.engine.replica import Lost, Replica, View
@@ -11,6 +12,7 @@ from armwise.engine.worker import Worker
 from armwise.errors import Overloaded, Unavailable, UnknownExperiment
 from armwise.store.definitions import Definitions
 from armwise.store.link import Purpose
+from armwise.store.log import Claim
 from armwise.store.shelf import Shelf
 
 log = logging.getLogger(__name__)
@@ -31,17 +33,21 @@ class Learner:
 
     async def view(self) -> View:
         """The present view. After a sleep it is first brought up to date, if that is quick."""
-        if self.replica.view is None:
+        if self.gone or self.replica.view is None:
             await self._open()
-        elif isinstance(self.trouble, Lost):  # The store answers, and may have been given it again.
-            await self.tend()
+        if isinstance(self.trouble, Lost):  # The store answers, and may have been given it again.
+            with suppress(Unavailable):
+                await self.reload()
         elif self._task is None:
             self.wake()
             await self._one_round(within=PERIOD)
-        if self.gone or self.replica.view is None:
-            raise UnknownExperiment(self._name)
         self.wake()
+        assert self.replica.view
         return self.replica.view
+
+    async def reload(self) -> None:
+        """Take on the stored settings and state, without folding."""
+        await self._round("never")
 
     def wake(self) -> None:
         self._awake_until = time.monotonic() + _AWAKE_SECONDS
@@ -55,10 +61,10 @@ class Learner:
         await self._first_round.wait()
         timer.cancel()
 
-    async def refresh(self) -> bool:
-        """One round now. Returns whether there is more to fold at once."""
+    async def _round(self, claim: Claim) -> bool:
+        """Returns whether there is more to fold at once."""
         try:
-            poll = await self.replica.round()
+            poll = await self.replica.round(claim)
         except Unavailable as error:
             self.trouble = error
             raise
@@ -71,9 +77,11 @@ class Learner:
         return poll.fresh.more or poll.due.more
 
     async def tend(self) -> bool:
-        """`refresh` for when nobody is waiting to hear of a failure."""
+        """One round that nobody waits for. Returns whether there is more to fold at once."""
         try:
-            return await self.refresh()
+            if self.replica.view is None:  # First a snapshot, so that not even a failing fold stops /choose.
+                await self.reload()
+            return await self._round("if_free")
         except (Unavailable, Overloaded, UnknownExperiment):
             return False
         except Exception:
@@ -100,7 +108,8 @@ class Learner:
         try:
             if await Definitions(self._worker.link).read(self._name, Purpose.DECISIONS) is None:
                 raise UnknownExperiment(self._name)
-            await self.refresh()
+            await self.reload()
+            self.gone = False
         finally:
             if self.replica.view is None:
                 self._on_gone()

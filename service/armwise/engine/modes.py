@@ -4,16 +4,14 @@ The first that applies wins: pinned, degraded, sticky, excluded, preview, holdou
 No mode serves an arm that the request did not offer.
 """
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from armwise.engine.messages import ChooseRequest
 from armwise.engine.offers import Offers
 from armwise.engine.proposal import Proposal
 from armwise.engine.replica import View
-from armwise.engine.sticky import Returning
-from armwise.errors import Invalid
+from armwise.engine.sticky import Returning, Seating
+from armwise.errors import Invalid, MissingUser
 from armwise.store.entries import COULD_BE_HELD_OUT, HOLDOUT, RECORDED, SLATE
 from armwise_policies.enrolment import Enrolment, enrol
 
@@ -21,13 +19,16 @@ _EVERYONE = Enrolment(takes_part=True, held_out=False)
 
 
 class Modes:
-    def __init__(self, view: View, offers: Offers, rng: np.random.Generator, *, degraded: bool) -> None:
+    def __init__(
+        self, view: View, offers: Offers, rng: np.random.Generator, seating: Seating | None, *, degraded: bool
+    ) -> None:
         self._view, self._offers, self._rng, self._degraded = view, offers, rng, degraded
         self._settings = settings = view.definition.settings
         self._pin, self._sticky, self._journey = view.definition.pin, settings.sticky, settings.policy.journey
+        self._returning = seating.returning if seating else {}
         self._split = settings.traffic < 1 or settings.holdout > 0
 
-    def propose(self, place: int, request: ChooseRequest, returning: Mapping[int, Returning]) -> Proposal:
+    def propose(self, place: int, request: ChooseRequest) -> Proposal:
         """Raises `Invalid`. A proposal that comes back without arms is for the policy to fill in."""
         proposal = Proposal(place, request, self._offers.offer(request.arms), request.count or 1)
         if proposal.count > 1:
@@ -35,7 +36,7 @@ class Modes:
         if self._journey or request.state or request.after:
             self._place_in_journey(proposal)
         if self._sticky and request.user_id is None and request.record is not False:
-            raise Invalid("user_id: a sticky experiment needs one in each request")
+            raise MissingUser("user_id: a sticky experiment needs one in each request")
 
         if self._pin and (code := self._offers.find(proposal.offer, self._pin)) is not None:
             proposal.fix("pinned", code)
@@ -43,8 +44,8 @@ class Modes:
             proposal.mode = "degraded"
             if self._sticky:
                 proposal.fix("degraded", self._control(proposal))
-        elif place in returning:
-            self._welcome_back(proposal, returning[place])
+        elif place in self._returning:
+            self._welcome_back(proposal, self._returning[place])
         else:
             self._enrol(proposal)
         return proposal

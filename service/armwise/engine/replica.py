@@ -14,7 +14,7 @@ from armwise.engine.tallies import SERVED_TALLIES
 from armwise.engine.worker import Worker
 from armwise.errors import Unavailable, UnknownExperiment
 from armwise.store.definitions import Definition, Definitions
-from armwise.store.log import Poll
+from armwise.store.log import Claim, Poll
 from armwise.store.registry import Registry
 from armwise.store.shelf import Shelf
 from armwise_policies import codec
@@ -56,53 +56,58 @@ class Replica:
         self._one_round = asyncio.Lock()
         self._rng = worker.rng.spawn(1)[0]
 
-    async def round(self, *, insist: bool = False) -> Poll:
-        """Catch up with the store, folding a page of the log unless another worker is at it."""
+    async def round(self, claim: Claim) -> Poll:
+        """Catch up with the store, and fold a page of the log if the claim is granted."""
         async with self._one_round:
-            return await self._round(insist)
+            return await self._round(claim)
 
     async def read(self, report: Callable[[Experiment], Result]) -> Result:
         """Report on the experiment with all that was acknowledged before this call."""
         async with self._one_round:
-            target = poll = await self._round(insist=True)
+            target = poll = await self._round("always")
             while poll.fresh.last < target.head or (poll.due.more and poll.due.last < target.closed):
-                poll = await self._round(insist=True)
+                poll = await self._round("always")
             return await self.steps.run("report", lambda: report(self._experiment))
 
     async def glance(self, report: Callable[[Experiment], Result]) -> Result:
         """Report on the copy as it is. The answer is kept until the copy changes."""
-        if report not in self._glances:
-            return self._glances.setdefault(
-                report, await self.steps.run("report", lambda: report(self._experiment))
-            )
-        return self._glances[report]
+        glances = self._glances
+        if report not in glances:
+            glances[report] = await self.steps.run("report", lambda: report(self._experiment))
+        return glances[report]
 
-    async def _round(self, insist: bool) -> Poll:
+    async def _round(self, claim: Claim) -> Poll:
         started = time.monotonic()
-        poll = await self._shelf.log.poll(self._token, self._lease, insist=insist)
-        if poll is None:
-            raise await self._why_missing()
-        definition = self.view and self.view.definition
-        redefined = definition is None or definition.version != poll.version
-        if definition is None or redefined:
-            definition = await Definitions(self._worker.link).require(self._shelf.name)
-            if definition.version != poll.version:
-                return await self._round(insist)
-        elif self.poll and poll.head < self.poll.head:
-            self._worker.link.report("rewound", f"The store has lost recent events of {self._shelf.name!r}.")
-        self._store_identity = self._worker.store_identity
-
+        poll, definition = await self._poll(claim)
+        changed = poll.state is not None or self.view is None or self.view.definition is not definition
         large = len(poll.state or b"") + poll.fresh.size + poll.due.size > _LARGE_BYTES
-        if redefined or poll.state is not None:
+        if changed:
             await self.steps.run("load", lambda: self._load(definition, poll), large=large)
         if poll.has_work:
-            await self._fold(poll, large)
+            harvest = await Harvest.gather(self._shelf, poll, with_context=self._experiment.uses_context)
+            if harvest is None:
+                return await self._round(claim)
+            await self._fold(poll, harvest, large)
             self._lease = max(_SHORTEST_LEASE, 3 * (time.monotonic() - started))
-        if redefined or poll.state is not None or poll.has_work:
+        if changed or poll.has_work:
             await self.steps.run("snapshot", lambda: self._publish(definition), large=large)
         self.poll = poll.summary()
-        await self._trim(definition, poll)
+        if claim != "never":
+            await self._trim(definition, poll)
         return poll
+
+    async def _poll(self, claim: Claim) -> tuple[Poll, Definition]:
+        """A poll, with the definition that it was made under."""
+        definition = self.view.definition if self.view else None
+        while poll := await self._shelf.log.poll(self._token, self._lease, claim):
+            if definition is None or definition.version != poll.version:
+                definition = await Definitions(self._worker.link).read(self._shelf.name)
+            elif self.poll and poll.head < self.poll.head:
+                self._worker.link.report("rewound", f"The store has lost events of {self._shelf.name!r}.")
+            if definition and definition.version == poll.version:
+                self._store_identity = self._worker.store_identity
+                return poll, definition
+        raise await self._why_missing()
 
     def _load(self, definition: Definition, poll: Poll) -> None:
         if poll.state is None:
@@ -113,9 +118,8 @@ class Replica:
         for kind in SERVED_TALLIES:
             self._experiment.knowledge.model(kind)
 
-    async def _fold(self, poll: Poll, large: bool) -> None:
+    async def _fold(self, poll: Poll, harvest: Harvest, large: bool) -> None:
         experiment = self._experiment
-        harvest = await Harvest.gather(self._shelf, poll, with_context=experiment.uses_context)
         events = await self.steps.run("decode", lambda: harvest.events(experiment.settings), large=large)
 
         def fold() -> bytes:

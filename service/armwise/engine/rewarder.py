@@ -51,7 +51,7 @@ class Rewarder(GroupCommit[RewardRequest, Receipt]):
                 try:
                     receipts += await self._mark_all(some, view)
                 except Stale:
-                    await self._learner.refresh()
+                    await self._learner.reload()
         except Lost:
             receipts += [RECEIPTS["unknown"]] * (len(requests) - len(receipts))
         except Unavailable as error:

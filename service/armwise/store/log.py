@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from secrets import token_hex
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from armwise.errors import UnknownExperiment
 from armwise.store.entries import TICKS, DecisionBlock
@@ -11,6 +11,9 @@ from armwise.store.link import Link, Purpose
 
 FOLD_BYTES = 2**21
 EXPORT_BYTES = 2**15
+
+Claim = Literal["never", "if_free", "always"]
+"""When a poll takes the lease, and with it the entries to fold."""
 
 
 class Page(NamedTuple):
@@ -71,20 +74,25 @@ class Log:
         self._link, self._keys = link, keys
         self._worker = token_hex(8)
 
-    async def poll(self, token: str | None, lease: float, *, insist: bool = False) -> Poll | None:
-        """None if there is no such experiment. `insist` takes the lease from whoever has it."""
+    async def poll(self, token: str | None, lease: float, claim: Claim) -> Poll | None:
+        """None if there is no such experiment."""
         keys = self._keys
         named = {
             "worker": self._worker,
             "token": token or "",
             "lease": int(lease * TICKS),
-            "insist": insist,
+            "claim": claim,
             "budget": FOLD_BYTES,
         }
         if (reply := await self._link.run("poll", [keys.meta, keys.log, keys.state], named)) is None:
             return None
         version, stored_token, *middle, fresh, due = reply
         return Poll._make([version.decode(), stored_token.decode(), *middle, Page(*fresh), Page(*due)])
+
+    async def is_as_polled(self, poll: Poll) -> bool:
+        """Whether nothing has been trimmed, changed or deleted since."""
+        version, trimmed = await self._link.command("HMGET", self._keys.meta, "version", "trimmed")
+        return (version, int(trimmed or 0)) == (poll.version.encode(), poll.trimmed)
 
     async def swap(self, poll: Poll, state: bytes) -> str | None:
         """Store the state that came of this poll. Returns its token, or None if another worker was first."""

@@ -8,7 +8,6 @@ because a writer is never used again after a write that failed or found a gap.
 import time
 from collections.abc import Sequence
 from secrets import randbelow
-from typing import Literal
 
 from armwise.store.catalog import Catalog
 from armwise.store.definitions import Definition, Stale
@@ -18,9 +17,7 @@ from armwise.store.link import Link, Purpose
 from armwise.store.marks import runs_in
 from armwise.store.users import Seat
 
-Refusal = Literal["late", "gap", "taken"]
-"""Nothing was written: the call took too long, the writer is broken, or another worker seated a user."""
-
+_MOST_DECISIONS = 2**31
 _DEADLINE = Purpose.DECISIONS.value - 0.01
 
 
@@ -29,7 +26,7 @@ class Writer:
         self._link, self._keys, self.definition = link, keys, definition
         self.id = 1 + randbelow(2**31 - 1)
         self.written = 0
-        self.broken = False
+        self.usable = True
         self.redis_ahead = redis_ahead
         """Redis's clock less this worker's monotonic one, at the least. Known after the first reply."""
         self._last_tick = 0
@@ -39,10 +36,12 @@ class Writer:
         self.catalog.holdout = definition.settings.holdout
         self.catalog.compared = list(definition.settings.compared)
 
-    async def append(self, blocks: Sequence[DecisionBlock], seats: Sequence[Seat] = ()) -> int | Refusal:
+    async def append(self, blocks: Sequence[DecisionBlock], seats: Sequence[Seat] = ()) -> int | None:
         """Returns the tick of the first block; the others follow one by one.
 
-        With nothing to write, it still checks that the definition is the stored one.
+        Returns None, having written nothing, if the call took too long, the store has lost this writer's
+        last writes, or another worker has just seated one of the users. With nothing to write, it still
+        checks that the definition is the stored one.
         """
         after = self.written + sum([block.size for block in blocks])
         page = self.catalog.unstored_page() if blocks else b""
@@ -57,7 +56,7 @@ class Writer:
             # A write that arrives after this worker gave up on it must record nothing.
             "deadline": int((time.monotonic() + self.redis_ahead + _DEADLINE) * TICKS),
         }
-        self.broken = True  # Until a reply says what happened.
+        self.usable = False  # Until a reply says what happened.
         status, clock, tick = await self._link.run(
             "append",
             self._fixed_keys + [seat.key for seat in seats],
@@ -67,14 +66,14 @@ class Writer:
             *[word for seat in seats for word in seat[1:]],
             purpose=Purpose.DECISIONS,
         )
-        self.broken = status == b"gap"
+        self.usable = status != b"gap" and after < _MOST_DECISIONS
         self.redis_ahead = clock / TICKS - time.monotonic()
         if status == b"stale":
             raise Stale
         if status == b"gap" and tick < self._last_tick:  # Otherwise its decisions were merely trimmed.
             self._link.report("rewound", f"The store has lost recent decisions of {self._keys.name!r}.")
         if status != b"ok":
-            return status.decode()
+            return None
         if blocks:
             self.written, self._last_tick = after, tick
         if page:

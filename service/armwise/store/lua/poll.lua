@@ -15,7 +15,9 @@ if meta.head > meta.folded then
   oldest = read_log(LOG, meta.folded, meta.head, 0)[2]
 end
 
-if args.insist or meta.lessee == args.worker or meta.leased_until < wall or meta.leased_until > wall + 60e6 then
+-- A lease that reaches far ahead was given by a clock that has since been set back.
+local free = meta.lessee == args.worker or meta.leased_until < wall or meta.leased_until > wall + 60e6
+if args.claim == 'always' or (args.claim == 'if_free' and free) then
   fresh = read_log(LOG, meta.folded, meta.head, args.budget)
   -- A decision settles only once all of its rewards have been folded.
   local up_to = closed
