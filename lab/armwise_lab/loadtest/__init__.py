@@ -1,0 +1,1 @@
+"""`armwise loadtest`: simulated readers against a running service, and a check of its books."""
