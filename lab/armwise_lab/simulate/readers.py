@@ -45,7 +45,7 @@ class Readers:
         rewards = decided[:, source]
         rewards[_COUNT], rewards[_VALUE] = count, value
         rewards[_DUE] = self._due(rewards[_TIME], place[source])
-        self.earned += count @ value
+        self.earned += float(count @ value)
         if self._settle:
             unrewarded = decided.copy()
             unrewarded[_COUNT] -= np.bincount(source, count, len(slot))

@@ -13,7 +13,7 @@ from armwise_lab.simulate.world import World
 
 class _File(World):
     runs: int = Field(20, ge=1, le=10**6)
-    policies: list[dict[str, Any]] = []
+    policies: list[dict[str, Any]] = Field([])
     """A policy's options, with a `name` for the table, and `half_life_seconds`, `cap` and `priors`."""
 
 

@@ -45,7 +45,7 @@ class Truth:
         return np.minimum(means, 1) if self._chances else means
 
     def _replace(self, leaving: Bools) -> None:
-        if count := np.count_nonzero(leaving):
+        if count := int(leaving.sum()):
             self._base[leaving], self.amounts[leaving] = self._draw(count), self._draw_amounts(count)
             self.live = self.live.copy()
             self.live[leaving] = codes = np.arange(len(self.arms), len(self.arms) + count)

@@ -74,13 +74,12 @@ class Sizes:
         magnitude = np.sqrt(say @ (self.means**2 + scatter / np.maximum(rewards, 1)) / say.sum()) or 1.0
         freedom = np.maximum(rewards - 1, 0)
         # Until rewards have been seen to differ, one may be off by as much as its size.
-        shared = scatter.sum() / (freedom.sum() + 1e-9) + (magnitude / (1 + freedom.sum()) ** 2) ** 2
+        shared = scatter.sum() / (freedom.sum() + 1e-9) + magnitude**2 * 0.25 ** freedom.sum()
         self.variances = (scatter + _BORROWED_REWARDS * shared) / (freedom + _BORROWED_REWARDS) + 1e-60
         self.magnitude = max(magnitude, 1e-30)
         guess = Population(say @ self.means / say.sum(), _SIZE_SPREAD * self.magnitude)
-        self.population = Population.learn(
-            *sample_of(np.array([self.means, rewards / self.variances])), guess=guess, doubt=self.magnitude
-        )
+        means, precisions = sample_of(np.array([self.means, rewards / self.variances]))
+        self.population = Population.learn(means, precisions, guess, doubt=self.magnitude)
 
     def posterior(self, rows: Ints, widening: float = 1.0) -> Normal:
         population = self.population._replace(deviation=self.population.deviation * widening)

@@ -48,7 +48,7 @@ class Places(NamedTuple):
         return len(self.rows)
 
     def by_arm(self, values: Floats) -> Floats:
-        return np.bincount(self.arm, values, self.arms)
+        return np.bincount(self.arm, values, self.arms).astype(np.float64, copy=False)
 
 
 @stored("cells")

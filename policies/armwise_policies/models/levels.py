@@ -9,7 +9,7 @@ difference they stay equal and cost no information.
 """
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -149,7 +149,7 @@ class _Problem:
         size, arms = self.size, self.places.arms
         exposed, rates = self._exposed(effects)
         expected = exposed * rates * self.factor
-        loadings = np.bincount(self.arm_and_effect, expected.ravel(), arms * size).reshape(arms, size)
+        loadings: Any = np.bincount(self.arm_and_effect, expected.ravel(), arms * size).reshape(arms, size)
         totals = loadings.sum(axis=0)
         cross = np.bincount(self.pair_of_effects, (expected * self.factor[_NEXT]).ravel(), size * size)
         information = cross.reshape(size, size) + cross.reshape(size, size).T
@@ -195,4 +195,4 @@ def _next_variance(
     curvature = max(expected, 2 * spread @ precision @ spread - expected)
     excess = residual @ spread - leverage.trace() - np.sqrt(2 * expected)
     moved = min(max(variance + excess / curvature, 0), _MOST_LEVEL_VARIANCE)
-    return float(moved), 2 * (moved - variance) ** 2 * curvature
+    return float(moved), float(2 * (moved - variance) ** 2 * curvature)

@@ -5,7 +5,8 @@ from its upper half only (optimistic sampling, May et al. 2012) and are narrowed
 A floor of uniform choices, about 2√t of the first t, makes sure that bad luck never shuts an arm out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -62,18 +63,7 @@ class _Sampler(Snapshot):
         super().__init__()
         self._policy, self._belief = policy, belief
         self._floor = policy.floor_after(belief.decisions)
-        frame: list[float] = []
-
-        def draw(arms: list[Arm]) -> Floats:
-            """In single precision, which compares twice as fast, and so measured from near the top."""
-            draws = policy.sampled(belief, arms).draws(DRAWS, rng)
-            if not frame:
-                frame.extend([draws[:, 0].max(), np.ptp(draws[:, :2]) + 1e-200])
-            draws -= frame[0]
-            draws /= frame[1]
-            return draws.clip(-1e38, 1e38, out=draws).astype(np.float32)
-
-        self._draws = PerArm(draw)
+        self._draws = PerArm(_Table(partial(policy.sampled, belief), rng))
 
     def scores(self, ask: Ask) -> Floats:
         return self._draws(ask)
@@ -86,3 +76,18 @@ class _Sampler(Snapshot):
 
     def explore(self, eligible: int) -> float:
         return self._floor
+
+
+class _Table:
+    """Draws in single precision, which compares twice as fast, and so measured from near the top."""
+
+    def __init__(self, sampled: Callable[[list[Arm]], Distribution], rng: np.random.Generator) -> None:
+        self._sampled, self._rng = sampled, rng
+        self._origin = self._unit = 0.0
+
+    def __call__(self, arms: list[Arm]) -> Floats:
+        draws = self._sampled(arms).draws(DRAWS, self._rng)
+        if not self._unit:
+            top = draws[draws[:, 0].argmax()]
+            self._origin, self._unit = float(top[0]), float(np.ptp(top)) + 1e-30 * abs(top[0]) + 1e-100
+        return ((draws - self._origin) / self._unit).clip(-1e38, 1e38).astype(np.float32)
