@@ -1,0 +1,146 @@
+"""The Laplace approximation: Newton's method for the weights, and empirical Bayes for their prior.
+
+    score = x·own[arm] + level[cohort]        own[arm] ~ N(z[arm]·shared, variance)
+
+z is an arm's features, led by a constant. So `shared[0]` is what all arms have in common, and the other rows
+are what arm features say about an arm's weights.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from armwise_policies.arrays import Floats, Ints
+from armwise_policies.codec import stored
+from armwise_policies.models.context.layout import Layout
+from armwise_policies.models.context.links import Link
+from armwise_policies.models.context.newton import Newton, Parts
+from armwise_policies.models.context.pool import Pool
+from armwise_policies.models.context.rows import Design, lower_halves, padded
+from armwise_policies.models.context.variances import Variances
+
+_MOST_STEPS = 8
+_CLOSE_ENOUGH = 0.05
+"""A step that moves the typical score by less than this is the last."""
+
+
+@stored("context.posterior")
+@dataclass
+class Posterior:
+    """Its arrays are replaced, never written to, so a snapshot may keep them."""
+
+    own: Floats = field(default_factory=lambda: np.zeros((0, 1)))
+    shared: Floats = field(default_factory=lambda: np.zeros((1, 1)))
+    roots: Floats = field(default_factory=lambda: np.zeros((0, 1), np.float32))
+    """The lower half of each seat's R, where RᵀR is the covariance of `own`, in units of the link's scale."""
+    variances: Variances = field(default_factory=Variances)
+    noise: float = 1.0
+    """For amounts: the share of their variance that the features do not explain."""
+    typical: Floats = field(default_factory=lambda: np.ones(1))
+    """The features of the average reader."""
+
+    def rearrange(self, seats: Ints, columns: Ints, size: int, layout: Layout) -> None:
+        """Keep these seats and columns, and add new ones. It takes a `Fit` to make the rest match."""
+        self.shared = padded(self.shared[:, columns], (len(self.shared), len(layout)))
+        self.own = padded(self.own[np.ix_(seats, columns)], (size, len(layout)))
+        self.own[len(seats) :] = self.shared[0]
+        self.variances = self.variances.rearranged(columns, layout)
+
+
+@dataclass
+class Fit:
+    """One update of a posterior and of the cohorts' levels, both in place."""
+
+    posterior: Posterior
+    level: Floats
+    design: Design
+    pool: Pool
+    z: Floats
+    layout: Layout
+    link: Link
+
+    def run(self, squares: float) -> None:
+        """`squares` is the sum of the squared rewards."""
+        posterior, design, link = self.posterior, self.design, self.link
+        if not link.curved:  # The scale of the rewards may have fallen by any factor since the last fit.
+            reach = abs(link.centre) + 100 * link.scale
+            posterior.own, posterior.shared = (each.clip(-reach, reach) for each in self._weights()[:2])
+            self.level.clip(-reach, reach, out=self.level)
+        scatter = self.pool.scatter
+        for _ in range(_MOST_STEPS):
+            if self._step(scatter) < _CLOSE_ENOUGH:
+                break
+        count = design.rows.count + 1e-30
+        posterior.typical = count @ design.x / count.sum() * ~self.layout.slots
+        if not link.curved:  # At the least-squares solution, Σ residual² = Σ reward² − Σ reward · score.
+            left = squares - design.rows.reward @ self._scores() - np.vdot(self.pool.pull, posterior.own)
+            posterior.noise = np.clip((left / link.scale**2 + 10) / (count @ design.arrived + 10), 1e-3, 1)
+
+    def _weights(self) -> Parts:
+        return Parts(self.posterior.own, self.posterior.shared, self.level)
+
+    def _scores(self) -> Floats:
+        return self.design.times(self.posterior.own) + self.design.rows.shift + self.level[self.design.cohort]
+
+    def _departures(self) -> Parts:
+        """How far each unknown is from its prior mean."""
+        own, shared, level = self._weights()
+        centred = shared.copy()
+        centred[0, 0] -= self.link.centre
+        return Parts(own - self.z @ shared, centred, level)
+
+    def _step(self, scatter: Floats) -> float:
+        """Move the weights, then the variances. Returns how far."""
+        posterior, design, link, score = self.posterior, self.design, self.link, self._scores()
+        mean = link.mean(score)
+        slope = link.slope(mean)
+        # Quasi-likelihood for a mean of arrived · μ: rewards that are still on their way add variance.
+        trust = slope / (link.dispersion * slope + (1 - design.arrived) * mean**2)
+        exposure = trust * design.arrived * design.rows.count
+        residual, curvature = trust * design.rows.reward - exposure * mean, exposure * slope
+
+        newton, gradient = self._equations(scatter, mean, residual, curvature)
+        step = newton.solve(gradient)
+        change = design.times(step.own) + step.level[design.cohort]
+        length = self._step_length(score, change, exposure, gradient.dot(step))
+        posterior.own, posterior.shared, self.level[:] = (
+            now + length * move for now, move in zip(self._weights(), step, strict=True)
+        )
+        posterior.roots = lower_halves(newton.roots / link.scale).astype(np.float32)
+
+        moved = posterior.variances.learn(
+            Parts(*(each / link.scale for each in self._departures())), newton, self.layout
+        )
+        if link.curved:
+            moved = max(moved, float(curvature @ change**2 / max(curvature.sum(), 1e-200)) ** 0.5)
+        return moved
+
+    def _equations(
+        self, scatter: Floats, mean: Floats, residual: Floats, curvature: Floats
+    ) -> tuple[Newton, Parts]:
+        """The second and first derivatives of the log posterior."""
+        design, link, pool, cohorts = self.design, self.link, self.pool, len(self.level)
+        own, hessians = design.moments(design.x, residual, curvature, len(self.z))
+        share = pool.share(design, design.arrived * link.mass(design.rows.count, mean))[:, None]
+        own += (pool.pull - share * (np.matvec(scatter, self.posterior.own) - pool.anchor)) / link.dispersion
+        hessians += scatter * (share / link.dispersion)[:, :, None]
+
+        runs, cross = design.runs(), np.zeros((cohorts, *own.shape))
+        cross[design.cohort[runs], design.rows.seat[runs]] = np.add.reduceat(
+            design.x * curvature[:, None], runs
+        )
+        precision = self.posterior.variances.precisions(self.z.shape[1], cohorts, link.scale)
+        prior = Parts(*map(np.multiply, self._departures(), precision))
+        level = np.bincount(design.cohort, residual, cohorts)
+        gradient = Parts(own - prior.own, self.z.T @ prior.own - prior.shared, level - prior.level)
+        return Newton(hessians, cross, self.z, precision), gradient
+
+    def _step_length(self, score: Floats, change: Floats, exposure: Floats, gain: float) -> float:
+        """Halve the step while it ends on a steep downward slope of the log posterior."""
+        mean, length = self.link.mean(score), 1.0
+        for _ in range(12 * self.link.curved):
+            bend = self.link.mean(score + length * change) - mean - length * self.link.slope(mean) * change
+            if (1 - length) * gain - (exposure * change) @ bend >= -0.5 * abs(gain):
+                break
+            length /= 2
+        return length

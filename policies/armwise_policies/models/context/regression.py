@@ -1,0 +1,179 @@
+"""The model behind the contextual policies: it keeps the evidence, and a posterior fitted to it."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import pairwise
+from math import isqrt
+from typing import ClassVar
+
+import numpy as np
+
+from armwise_policies.arm_table import ArmTable
+from armwise_policies.arms import Arm
+from armwise_policies.arrays import Bools, Floats, Ints
+from armwise_policies.codec import stored
+from armwise_policies.events import Decisions, Events, Rewarded
+from armwise_policies.fields import Features
+from armwise_policies.knowledge import Model
+from armwise_policies.models.context.cohorts import Cohorts
+from armwise_policies.models.context.fit import Fit, Posterior
+from armwise_policies.models.context.layout import Layout
+from armwise_policies.models.context.links import Linear, Link, Logistic
+from armwise_policies.models.context.pool import Pool
+from armwise_policies.models.context.recent import ROWS, Recent, sample
+from armwise_policies.models.context.rows import Design, Rows, padded
+from armwise_policies.models.context.seats import Seats
+from armwise_policies.models.context.terms import Terms
+from armwise_policies.rules import Rules
+
+MAX_COLUMNS, MAX_ARM_COLUMNS = 256, 64
+_MAX_CELLS = 400_000
+"""Seats × columns²."""
+_MAX_COHORTS, _MAX_STAND_INS = 20, 20_000
+_ROWS_AT_ONCE = 8192
+
+
+@stored("context")
+@dataclass
+class Regression(Model):
+    uses_context: ClassVar[bool] = True
+
+    now: float = 0.0
+    seats: Seats = field(default_factory=Seats)
+    cohorts: Cohorts = field(default_factory=Cohorts)
+    recent: Recent = field(default_factory=Recent)
+    pool: Pool = field(default_factory=Pool)
+    layout: Layout = field(default_factory=Layout)
+    arm_layout: Layout = field(default_factory=Layout)
+    unrevised: int = 0
+    """Rows that have come since the layout was revised."""
+    posterior: Posterior = field(default_factory=Posterior)
+
+    def fold(self, events: Events, arms: ArmTable, rules: Rules) -> None:
+        if not events.decisions():
+            return
+        factor = float(self._fading(events.now - self.now, rules))
+        if factor < 1:
+            self.recent.rows, self.pool = self.recent.rows.faded(factor), self.pool.faded(factor)
+            self.seats.squares = self.seats.squares * factor
+        self.now = max(self.now, events.now)
+        for piece in _pieces(events):
+            self._take_in(piece, rules)
+            if len(self.seats):
+                self._learn(piece, arms, self.link(rules))
+
+    def forget(self, rows: Ints) -> None:
+        self._reseat(~np.isin(self.seats.row, rows), rows[:0], self.now)
+
+    def link(self, rules: Rules) -> Link:
+        if rules.binary:
+            return Logistic()
+        rows = self.recent.rows + self.pool.rows
+        decisions = float(rows.count @ self.cohorts.arrived(rows.time, self.now))
+        return Linear.of(decisions, rows.reward.sum(), self.seats.squares.sum(), self.posterior.noise)
+
+    def _take_in(self, events: Events, rules: Rules) -> None:
+        if decided := events.decided:
+            if len(new := self.seats.note(decided)):
+                self._reseat(self.seats.staying(len(new)), new, decided.time[0])
+            self.cohorts.add_decisions(decided.time, decided.count)
+            self._add_decided(decided, rules)
+        for rewarded in events.rewarded:
+            self.cohorts.add_rewards(
+                rewarded.of.time, rewarded.arrived, rewarded.of.count * (rewarded.before == 0)
+            )
+            self._add_rewarded(rewarded.where(self.seats.of(rewarded.of) >= 0), rules)
+        self.cohorts.thin(int(np.clip(_MAX_STAND_INS // max(len(self.seats), 1), 3, _MAX_COHORTS)))
+        if self.unrevised > min(self.cohorts.decisions.sum() / 10, ROWS / 2):
+            self._revise_layout()
+
+    def _add_decided(self, decided: Decisions, rules: Rules) -> None:
+        decisions = self.cohorts.decisions.sum()
+        rate = (self.cohorts.rewards.sum() + 100) / (decisions - decided.count.sum() + 200)
+        kept, weight = sample(decided, rate, np.random.default_rng(int(decisions)))
+        weight *= kept.count * self._fading(self.now - kept.time, rules)
+        self.recent.add(kept, self.seats.of(kept), weight, np.zeros(len(weight)))
+        self.unrevised += int(np.minimum(kept.count, 20).sum())
+
+    def _add_rewarded(self, rewarded: Rewarded, rules: Rules) -> None:
+        seat = self.seats.of(rewarded.of)
+        reward = rewarded.value * rewarded.of.count * self._fading(self.now - rewarded.of.time, rules)
+        self.recent.add(rewarded.of, seat, np.zeros(len(seat)), reward)
+        squares = np.bincount(seat, reward * (rewarded.value + 2 * rewarded.before), len(self.seats))
+        self.seats.squares = self.seats.squares + squares
+
+    @staticmethod
+    def _fading(age: Floats | float, rules: Rules) -> Floats:
+        return 0.5 ** (np.maximum(age, 0) / (rules.half_life_seconds or np.inf))
+
+    def _learn(self, events: Events, arms: ArmTable, link: Link) -> None:
+        x, z = self.recent.matrix(self.layout), self._arm_matrix(arms)
+        design = self._design(self.recent.rows, x)
+        fit = Fit(self.posterior, self.cohorts.level, design, self.pool, z, self.layout, link)
+        fit.run(self.seats.squares.sum())
+        if events.settled:
+            self._settle(events.settled.of.time[-1])
+        if (old := self.recent.overflow()) is not None:
+            design = self._design(self.recent.rows.where(old), x[old])
+            self.pool = self.pool.joined(design, self.posterior.own, link)
+            self.recent.drop(old)
+
+    def _design(self, rows: Rows, x: Floats) -> Design:
+        return Design.of(self.pool.rows, rows, np.concatenate([self.pool.x, x]), self.cohorts, self.now)
+
+    def _settle(self, until: float) -> None:
+        """The level of a cohort whose window has closed becomes part of its rows."""
+        closed = self.cohorts.level * (self.cohorts.last <= until)
+        for rows in self.recent.rows, self.pool.rows:
+            rows.shift = rows.shift + closed[self.cohorts.of(rows.time)]
+        self.cohorts.settle(until)
+
+    @property
+    def _width(self) -> int:
+        return min(MAX_COLUMNS, isqrt(_MAX_CELLS // max(len(self.seats), 1)))
+
+    def _reseat(self, stays: Bools, new: Ints, time: float) -> None:
+        self.seats = self.seats.where(stays).joined_by(new, time)
+        self.recent.reseat(np.flatnonzero(stays))
+        self._rearrange(np.flatnonzero(stays), *self.layout.narrowed(self._width))
+
+    def _revise_layout(self) -> None:
+        counts = np.ceil(self.recent.rows.count) + 1e-9
+        layout, kept = self.layout.revised(
+            self.recent.terms, counts, added=self.unrevised, width=self._width, born=self.recent.after
+        )
+        if not len(self.layout) == len(kept) == len(layout):
+            self._rearrange(np.arange(len(self.seats)), layout, kept)
+        self.layout, self.unrevised = layout, 0
+
+    def _rearrange(self, seats: Ints, layout: Layout, columns: Ints) -> None:
+        """Keep these seats and columns of all that is indexed by them, and make room for the new ones."""
+        self.pool = self.pool.rearranged(seats, columns, self.posterior.own, (len(self.seats), len(layout)))
+        self.posterior.rearrange(seats, columns, len(self.seats), layout)
+        self.layout = layout
+
+    def _arm_matrix(self, arms: ArmTable) -> Floats:
+        described = (arms.descriptions.get(arms.ids[row]) for row in self.seats.row.tolist())
+        terms = Terms.of(_features(each) if each else None for each in described)
+        if len(terms.keys):
+            self.arm_layout, kept = self.arm_layout.revised(
+                terms, np.ones(len(terms)), added=1, width=MAX_ARM_COLUMNS, least=1
+            )
+            shape = len(self.arm_layout), len(self.layout)
+            self.posterior.shared = padded(self.posterior.shared[kept], shape)
+        return self.arm_layout.matrix(terms)
+
+
+@lru_cache(maxsize=2048)
+def _features(description: str) -> Features | None:
+    return Arm.model_validate_json(description).features
+
+
+def _pieces(events: Events) -> list[Events]:
+    """A long backlog is taken a stretch of time at once, each decision with its rewards."""
+    cuts = np.unique(events.decided.time[_ROWS_AT_ONCE::_ROWS_AT_ONCE]) if events.decided else ()
+    return [_between(events, *ends) for ends in pairwise([-np.inf, *cuts, np.inf])] if len(cuts) else [events]
+
+
+def _between(events: Events, start: float, end: float) -> Events:
+    return events.where(lambda decisions: (start <= decisions.time) & (decisions.time < end))

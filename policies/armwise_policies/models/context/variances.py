@@ -1,0 +1,90 @@
+"""How much each feature matters, learned from the data (MacKay 1992, "Bayesian interpolation").
+
+A group's prior variance is Σ weight² / Σ γ, where γ is the share of a weight that the data have determined.
+Noise is thereby shrunk away, while a feature that decides everything is soon believed.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from armwise_policies.arrays import Floats, Ints
+from armwise_policies.codec import stored
+from armwise_policies.models.context.layout import Layout
+from armwise_policies.models.context.newton import Newton, Parts
+
+_ARM = 0.4
+"""Between arms, before any data: about a factor of two in click rate either way."""
+_CONTEXT = 0.1
+"""Of all features together."""
+_LEVEL, _OVERALL, _SLOT = 0.1, 9.0, 2.0
+_FIXED, _LARGEST = 1e-4, 30.0
+
+
+@stored("context.variances")
+@dataclass
+class Variances:
+    columns: Floats = field(default_factory=lambda: np.array([[_ARM], [_OVERALL], [_ARM]]))
+    """(3, columns): of an arm's own part, the part common to all, and the part due to an arm feature."""
+    level: float = _LEVEL
+
+    def precisions(self, arm_columns: int, cohorts: int, scale: float) -> Parts:
+        """The first cohort's level is part of its rows by now."""
+        columns = 1 / (self.columns * scale**2)
+        level = np.full(cohorts, 1 / (self.level * scale**2))
+        level[0] *= 1e12
+        return Parts(columns[0], columns[1:].repeat([1, arm_columns - 1], axis=0), level)
+
+    def rearranged(self, kept: Ints, layout: Layout) -> "Variances":
+        """For a new layout, whose first columns are the ones kept."""
+        columns = np.full((3, len(layout)), _first_guess(layout))
+        columns[:, : len(kept)] = self.columns[:, kept]
+        return Variances(_with_fixed(columns, layout), self.level)
+
+    def learn(self, departures: Parts, newton: Newton, layout: Layout) -> float:
+        """One update, from how far the weights are from their prior means. Returns how much changed."""
+        evidence, precision = newton.evidence, newton.precision
+        unknown = 1 / (evidence.shared + precision.shared)
+        shared = evidence.shared * unknown
+        # What the shared weights account for is not an arm's own: with one arm, nothing is.
+        others = np.maximum(1 - evidence.own * unknown[0], 1e-3)
+        own = evidence.own / precision.own / (1 + evidence.own * (newton.z**2 @ unknown) / others)
+        level = evidence.level / (evidence.level + precision.level)
+
+        before = self.columns
+        parts = (
+            (departures.own, own),
+            (departures.shared[:1], shared[:1]),
+            (departures.shared[1:], shared[1:]),
+        )
+        self.columns = _with_fixed(
+            np.array([_by_group(each, gamma, layout) for each, gamma in parts]), layout
+        )
+        self.level = min(_shrunk(departures.level @ departures.level, level.sum(), _LEVEL, 2), _LARGEST)
+        return 0.2 * float(np.abs(np.log(self.columns[0] / before[0])).mean())
+
+
+def _shrunk(squares: Any, learned: Any, guess: Any, weight: float) -> Any:
+    return (squares + weight * guess) / (learned + weight)
+
+
+def _by_group(weights: Floats, learned: Floats, layout: Layout) -> Floats:
+    """Each column's variance: its group's, shrunk toward that of all features. `learned` is γ."""
+    squares, learned = (weights**2).sum(axis=0), learned.sum(axis=0)
+    groups, features = layout.groups, (layout.groups > 0) & ~layout.slots
+    usual = _shrunk(squares @ features, learned @ features, _first_guess(layout), 0.5)
+    variance = _shrunk(np.bincount(groups, squares), np.bincount(groups, learned), usual, 1)[groups]
+    variance[0] = _shrunk(squares[0], learned[0], _ARM, 3)
+    return variance.clip(_FIXED, _LARGEST)
+
+
+def _first_guess(layout: Layout) -> float:
+    return _CONTEXT / max(layout.groups.max(), 1)
+
+
+def _with_fixed(columns: Floats, layout: Layout) -> Floats:
+    """The overall rate and the slots may be anything, and a slot's effect is the same for every arm."""
+    columns[1, 0] = _OVERALL
+    columns[:, layout.slots] = [[_FIXED], [_SLOT], [_FIXED]]
+    return columns

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from armwise_policies import codec
+from armwise_policies.arms import Arm
+from armwise_policies.events import Decisions, Events, Settled
+from armwise_policies.fields import MAX_LIVE_ARMS
+
+amounts = st.sampled_from([0.0, 1.0, -1.0, 1e50, -1e50, 1e-320, 5e-324, 1.8e9]) | st.floats(-1e50, 1e50)
+values = (
+    amounts
+    | st.integers(-(2**63), 2**63 - 1)
+    | st.booleans()
+    | st.none()
+    | st.text(max_size=1)
+    | st.lists(st.sampled_from("xy"))
+)
+features = st.none() | st.dictionaries(st.sampled_from("pqr"), values)
+rounds = st.fixed_dictionaries(
+    {
+        "contexts": st.lists(features, min_size=1, max_size=4),
+        "size": st.sampled_from([1, 5, 700]),
+        "rewards": st.lists(amounts, min_size=1, max_size=3),
+        "count": st.integers(1, 2),
+        "delay": st.sampled_from([0, 2.5, 1e5]),
+        "pause": st.sampled_from([0, 1e6]),
+        "features": features,
+        "prior": st.none()
+        | st.fixed_dictionaries(
+            {"mean": st.sampled_from([0, 0.5, 1]), "weight": st.sampled_from([1e-9, 1e12])}
+        ),
+        "settle": st.booleans(),
+    }
+)
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(st.lists(rounds, min_size=1, max_size=5), st.booleans(), st.sampled_from([None, 1e-3, 3]))
+def test_no_accepted_input_raises_or_spoils_the_probabilities(site, history, binary, half_life):
+    page = site(reward={"kind": "binary" if binary else "numeric"}, half_life_seconds=half_life)
+    for each in history:
+        page.arms = [*page.arms, Arm(id=str(len(page.arms)), features=each["features"], prior=each["prior"])]
+        rewards = np.array(each["rewards"]) > 0 if binary else np.array(each["rewards"])
+        contexts, time = (each["contexts"] * each["size"])[: each["size"]], np.array([page.now])
+        arm = page.serve(
+            contexts,
+            lambda arm, _, earned=rewards: np.resize(earned, arm.shape),
+            each["count"],
+            each["delay"],
+        )
+        page.wait(each["pause"])
+        if each["settle"] and each["pause"]:
+            closed = Decisions(arms=page.arms, arm=arm[0, :1], time=time)
+            page.experiment.fold(Events(now=page.now, settled=Settled(of=closed, reward=np.zeros(1))))
+
+        chances = page.chances(*each["contexts"])
+        assert (chances > 0).all()
+        assert chances.sum(axis=1) == pytest.approx(1)
+
+
+def test_user_ids_and_timestamps_do_not_grow_the_model(site):
+    page = site()
+    for _ in range(30):
+        users = page.rng.integers(10**6, size=1000).tolist()
+        contexts = [
+            {"user": f"u{user}", "number": user, "time": page.now, f"flag {user}": True} for user in users
+        ]
+        page.serve(contexts, lambda arm, _: page.clicks(0.1 + 0.1 * arm))
+
+    assert len(codec.encode(page.model)) < 200_000
+    assert page.chances(contexts[0])[0, 1] > 0.9
+
+
+def test_the_widest_context_and_the_most_arms_fit_in_a_few_megabytes(site):
+    page = site(map(str, range(MAX_LIVE_ARMS + 500)))
+    contexts = [
+        {f"f{i}": value for i, value in enumerate(row)} for row in page.rng.random((100, 1000)).tolist()
+    ]
+    for arm in np.arange(200) % 7, np.arange(400, 500), np.arange(500, 700):
+        page.show(arm, (contexts * 2)[: len(arm)], page.clicks(np.full(len(arm), 0.1)))
+        assert len(codec.encode(page.model)) < 6_000_000
+    for arm in np.arange(700, MAX_LIVE_ARMS + 500).reshape(2, -1):
+        page.show(arm, [None] * len(arm), page.clicks(np.full(len(arm), 0.1)))
+        assert len(codec.encode(page.model)) < 6_000_000
+    assert page.chances(None).sum() == pytest.approx(1)

@@ -1,0 +1,158 @@
+import numpy as np
+import pytest
+from scipy import special
+
+from armwise_policies.arms import Arm
+from armwise_policies.settings import Settings
+from armwise_policies.snapshot import Ask
+
+either_policy = pytest.mark.parametrize("kind", ["contextual_thompson", "linucb"])
+PHONE, DESK = {"device": "phone"}, {"device": "desk"}
+
+
+def teach_tastes(page, rounds=20, size=200, amount=1.0):
+    """Phones like the first arm, and desks the second."""
+    for _ in range(rounds):
+        device = page.rng.integers(2, size=(size, 1))
+        contexts = [(PHONE, DESK)[each] for each in device[:, 0]]
+        page.serve(
+            contexts, lambda arm, _, liked=device: amount * page.clicks(np.where(arm == liked, 0.2, 0.05))
+        )
+
+
+@either_policy
+def test_each_segment_gets_its_own_best_arm(site, kind):
+    page = site("abc", kind)
+    teach_tastes(page)
+    assert page.chances(PHONE, DESK).diagonal() == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("amount", [1e-60, 30.0, 1e50])
+def test_amounts_are_learned_on_any_scale(site, amount):
+    page = site("abc", reward={"kind": "numeric"})
+    teach_tastes(page, amount=amount)
+    assert page.chances(PHONE, DESK).diagonal() == pytest.approx(1, abs=0.1)
+
+
+def test_a_taste_that_is_not_monotone_in_an_amount_is_learned(site):
+    page = site()
+    for _ in range(20):
+        hour = page.rng.integers(24, size=(200, 1))
+        by_day = (hour >= 8) & (hour < 17)
+        page.serve([{"hour": int(each)} for each in hour[:, 0]], lambda arm, _, liked=by_day: arm == liked)
+    assert page.chances({"hour": 2}, {"hour": 12}, {"hour": 22}).argmax(axis=1).tolist() == [0, 1, 0]
+
+
+def test_a_feature_that_is_first_sent_late_is_learned(site):
+    page = site()
+    for _ in range(10):
+        page.serve([{"other": "x"}] * 500, lambda arm, _: page.clicks(np.full(arm.shape, 0.125)))
+    teach_tastes(page)
+    assert page.chances(PHONE, DESK).diagonal() == pytest.approx(1, abs=0.1)
+
+
+def test_a_new_arm_starts_from_what_similar_ones_have_taught(site):
+    page = site({"id": str(each), "features": {"topic": ("sport", "money")[each % 2]}} for each in range(6))
+    for _ in range(10):
+        device, arm = page.rng.integers(2, size=500), page.rng.integers(6, size=500)
+        page.show(
+            arm, [(PHONE, DESK)[each] for each in device], page.clicks(np.where(arm % 2 == device, 0.2, 0.05))
+        )
+
+    page.arms = [Arm(id=f"new {topic}", features={"topic": topic}) for topic in ("sport", "money")]
+    assert page.chances(PHONE, DESK).diagonal() == pytest.approx(1, abs=0.1)
+
+
+def test_an_arm_gets_no_credit_for_having_been_on_top(site):
+    page, rates, attention = site(), np.array([0.10, 0.15]), np.array([1, 0.2])
+    for _ in range(30):
+        arm = np.where(page.rng.random((500, 1)) < 0.9, [0, 1], [1, 0])
+        page.show(
+            arm.ravel(), [PHONE] * 1000, page.clicks(rates[arm] * attention).ravel(), np.tile([0, 1], 500)
+        )
+    assert page.chances(PHONE)[0, 1] > 0.95
+
+
+@either_policy
+def test_the_true_top_three_are_found_under_strong_position_bias(site, kind):
+    page, rates = site("abcdefgh", kind), np.array([0.05, 0.05, 0.12, 0.05, 0.25, 0.05, 0.18, 0.05])
+    for _ in range(60):
+        slates = page.serve([PHONE] * 300, lambda arm, slot: page.clicks(rates[arm] * 0.35**slot), count=3)
+    assert (slates == [4, 6, 2]).all(axis=1).mean() > 0.8
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.49])
+def test_clicks_on_their_way_are_not_taken_for_failures(site, rate):
+    page = site()
+    for second in range(43):  # The better arm has only been shown in the last three seconds.
+        arm = page.rng.integers(2, size=2000) * (second >= 40)
+        clicks = page.clicks(rate * np.where(arm, 2, 1))
+        page.show(arm, [PHONE] * 2000, clicks, delay=page.rng.exponential(5, 2000))
+    assert page.chances(PHONE)[0, 1] > 0.8
+
+
+@pytest.mark.parametrize(("half_life", "favourite"), [(None, 0), (5, 1)])
+def test_old_evidence_fades_with_a_half_life(site, half_life, favourite):
+    page = site(half_life_seconds=half_life)
+    for second in range(55):
+        arm = page.rng.integers(2, size=200)
+        page.show(arm, [PHONE] * 200, page.clicks(np.where(arm == (second >= 40), 0.3, 0.1)))
+    assert page.chances(PHONE)[0, favourite] > 0.95
+
+
+@pytest.mark.parametrize(("kind", "unit"), [("binary", 1), ("numeric", 200)])
+def test_a_prior_decides_at_first_and_data_overrule_it(site, kind, unit):
+    priors = {"a": 0.3 * unit, "b": 0.1 * unit}
+    page = site(
+        [{"id": name, "prior": {"mean": mean, "weight": 200}} for name, mean in priors.items()],
+        reward={"kind": kind},
+    )
+    assert page.chances(PHONE)[0, 0] > 0.95
+
+    arm = page.rng.integers(2, size=6000)
+    page.show(arm, [PHONE] * 6000, unit * page.clicks(np.where(arm, 0.3, 0.1)))
+    assert page.chances(PHONE)[0, 1] > 0.95
+
+
+def test_two_arms_are_matched_with_the_probability_that_each_is_best(site):
+    page = site()
+    page.experiment.configure(Settings(policy={"kind": "contextual_thompson", "spread": 1, "optimism": 0}))
+    teach_tastes(page, rounds=1)
+    (mean,), (deviation,) = page.scores(PHONE)
+    expected = special.ndtr((mean[0] - mean[1]) / np.hypot(*deviation))
+    assert page.chances(PHONE)[0, 0] == pytest.approx(expected, abs=1e-3)
+
+
+@either_policy
+@pytest.mark.parametrize("count", [1, 3])
+def test_arms_come_as_often_as_their_probabilities_say(site, kind, count):
+    page = site("abcd", kind)
+    teach_tastes(page, rounds=1, size=60)
+    choices = page.experiment.snapshot(page.rng).decide(page.ask([PHONE] * 8000, count), page.rng)
+
+    for arms, probabilities in zip(choices.arm.T, choices.probability.T, strict=True):
+        for arm in np.unique(arms):
+            assert probabilities[arms == arm].mean() == pytest.approx(np.mean(arms == arm), abs=0.04)
+
+
+def test_requests_with_their_own_arms_are_scored_as_each_would_be_alone(site):
+    page = site("abcde")
+    teach_tastes(page, rounds=2)
+    snapshot, offers, contexts = (
+        page.experiment.snapshot(page.rng),
+        np.array([[0, 1, 2], [4, 1, 0]] * 40),
+        [PHONE, DESK] * 40,
+    )
+
+    together = snapshot.probabilities(Ask(page.arms, offers, 80, 1, contexts))
+    alone = [
+        snapshot.probabilities(Ask(page.arms, offers[[each]], 1, 1, [contexts[each]]))[0] for each in (0, 1)
+    ]
+    assert together[-2:] == pytest.approx(np.array(alone), abs=1e-4)
+
+
+def test_a_change_between_the_two_policies_loses_nothing(site):
+    page = site()
+    teach_tastes(page)
+    page.experiment.configure(Settings(policy={"kind": "linucb"}))
+    assert page.chances(PHONE, DESK).tolist() == [[1, 0], [0, 1]]
