@@ -53,7 +53,7 @@ class Belief:
         self._table, self._decisions, self._rewards, self._amounts = table, decisions, rewards, amounts
         self._fit = fit
         self.unit = amounts.unit if amounts else 1.0
-        self.decisions = float(decisions.sum())
+        self.decisions, self.rewards = float(decisions.sum()), float(rewards.sum())
 
     def draws(self, arms: Sequence[Arm], size: int, rng: np.random.Generator) -> Floats:
         """(arms, size): draws of each arm's expected reward."""

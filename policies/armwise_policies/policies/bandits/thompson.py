@@ -22,7 +22,8 @@ from armwise_policies.policies.bandits.posteriors import Bayesian
 from armwise_policies.rules import Rules
 from armwise_policies.snapshot import DRAWS, Ask, PerArm, Snapshot
 
-_SPREAD = 0.7
+_FIRST_SPREAD, _LAST_SPREAD, _REWARDS_TO_HALFWAY = 0.68, 0.8, 2000
+"""An experiment that has run long is likely to run longer, which makes exploring worth more."""
 _HIGHEST_FLOOR, _LOWEST_FLOOR = 0.01, 1e-4
 
 
@@ -31,7 +32,7 @@ class Thompson(Bayesian):
 
     kind: Literal["thompson"] = "thompson"
     spread: float | None = Field(
-        None, ge=0.01, le=5, description="Scales the draws' deviation. Default: 0.7 if learned, else 1."
+        None, ge=0.01, le=5, description="Scales the draws' deviation. Default: 0.68 to 0.8 if learned, else 1."
     )
     floor: Share | None = Field(
         None, description="The share of uniform choices. Default: 1/√t, from 1% to 0.01%, if learned, else 0."
@@ -48,7 +49,9 @@ class Thompson(Bayesian):
         if self.posterior != "learned":
             return self.distribution(belief, arms).scaled(self.spread or 1)
         pooled = belief.pooled(arms)
-        return UpperHalf(pooled.mean, pooled.deviation * (self.spread or _SPREAD))
+        grown = belief.rewards / (belief.rewards + _REWARDS_TO_HALFWAY)
+        spread = self.spread or _FIRST_SPREAD + grown * (_LAST_SPREAD - _FIRST_SPREAD)
+        return UpperHalf(pooled.mean, pooled.deviation * spread)
 
     def floor_after(self, decisions: float) -> float:
         if self.floor is not None or self.posterior != "learned":
