@@ -1,6 +1,7 @@
 """Service replicas inside the test's own event loop, on a store whose clock the test moves."""
 
 from contextlib import AsyncExitStack
+from types import SimpleNamespace
 
 import httpx
 import numpy as np
@@ -11,9 +12,12 @@ from armwise.api.app import create_app
 from armwise.config import Config
 from armwise.engine.worker import Worker
 from armwise.metrics import Metrics
+from armwise.store.durability import ReplicaCounts
 from armwise.store.entries import TICKS
 from armwise.store.keys import Keys
 from armwise.store.link import Link
+from armwise.store.topology import OneServer
+from armwise.store.urls import Endpoint
 
 
 class Api(httpx.AsyncClient):
@@ -64,9 +68,15 @@ class World(AsyncExitStack):
     async def replica(self, **config):
         metrics = Metrics()
         rng = np.random.default_rng(next(self._seeds))
-        app = create_app(Worker(Config(**config), Link(self.pool, metrics), metrics, rng))
+        link = Link(self._topology(), metrics)
+        self.push_async_callback(link.close)
+        app = create_app(Worker(Config(**config), link, metrics, rng))
         await self.enter_async_context(app.engine.running())
         return await self.enter_async_context(Api(app))
+
+    def _topology(self):
+        url = SimpleNamespace(endpoints=[Endpoint("world")], connect=lambda _: self.pool.make_connection())
+        return OneServer(url, ReplicaCounts(fixed=0))
 
     async def advance(self, seconds, name="e"):
         """An experiment's clock never goes back, so setting it ahead is time passing."""

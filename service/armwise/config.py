@@ -26,6 +26,8 @@ class Config(BaseSettings):
     port: int = Field(8000, ge=0, le=65535)
     workers: int = Field(1, ge=1)
     redis_url: str | None = Field(None, repr=False)
+    redis_replicas: int | None = Field(None, ge=0)
+    """How many of Redis's replicas must have a reward. By default, the most that its primary has had."""
     data_dir: Path = Path("armwise-data")
     api_key: KeyList = []
     admin_key: KeyList = []

@@ -10,7 +10,17 @@ from armwise_policies.arrays import Floats
 
 MODES = ("pinned", "degraded", "sticky", "excluded", "preview", "holdout", "policy")
 OUTCOMES = ("accepted", "duplicate", "ignored", "unknown", "conflict", "expired", "invalid")
-STORE_ERRORS = ("unreachable", "timeout", "full", "read_only", "refused", "rewound", "emptied")
+STORE_ERRORS = (
+    "unreachable",
+    "timeout",
+    "full",
+    "read_only",
+    "refused",
+    "unreplicated",
+    "moving",
+    "rewound",
+    "emptied",
+)
 
 _LATENCIES = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 5)
 _DELAYS = (0.1, 1, 10, 60, 300, 1_800, 3_600, 6 * 3_600, 86_400, 7 * 86_400)

@@ -19,11 +19,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import uvicorn
-from redis.exceptions import AuthenticationError
 from uvicorn.supervisors import Multiprocess
 
 from armwise.config import Config, is_loopback
-from armwise.errors import CannotStart, Unavailable
+from armwise.errors import CannotStart
 
 log = logging.getLogger("armwise")
 
@@ -66,8 +65,10 @@ def serve(config: Config, on_listening: Callable[[str], object] = lambda url: No
 
             url = stack.enter_context(embedded_store(config.data_dir, config.store_megabytes))
             log.info("Keeping data in %s", config.data_dir.resolve())
-            config = config.model_copy(update={"redis_url": url})
-        asyncio.run(_check_store(config))
+            config = config.model_copy(update={"redis_url": url, "redis_replicas": 0})
+        from armwise.store.preflight import check_store
+
+        asyncio.run(check_store(config))
 
         host, port = listener.getsockname()[:2]
         address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
@@ -89,24 +90,6 @@ def _listen(config: Config) -> socket.socket:
                     f"Cannot listen on {config.host}:{config.port}: {reason}. Try another --port."
                 ) from None
             time.sleep(0.05)
-
-
-async def _check_store(config: Config) -> None:
-    """A store of another format stops the start. One that is merely away does not."""
-    from armwise.metrics import Metrics
-    from armwise.store.link import Link
-    from armwise.store.registry import Registry
-
-    link = Link.to(config, Metrics())
-    try:
-        await Registry(link).identity()
-    except Unavailable as error:
-        if isinstance(error.__cause__, AuthenticationError):
-            raise CannotStart(
-                f"Redis refused the user name or password in --redis-url: {error.__cause__}"
-            ) from None
-    finally:
-        await link.close()
 
 
 def _run_workers(config: Config, listener: socket.socket) -> None:

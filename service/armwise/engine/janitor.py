@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from armwise.engine.desk import Desk, Desks
@@ -10,14 +11,16 @@ from armwise.engine.worker import Worker
 from armwise.errors import CannotStart, Overloaded, Unavailable
 from armwise.store.definitions import Definitions
 from armwise.store.health import Memory, dangers, memory
+from armwise.store.link import Purpose
 from armwise.store.registry import Registry
+from armwise.store.shard import Shard
 
 log = logging.getLogger(__name__)
 
 _PERIOD = 1.0
 _VISITS_PER_PERIOD = 50
 _TIGHT = 0.8
-"""The share of the store's memory limit from which no settled decision is kept."""
+"""The share of a primary's memory limit from which no settled decision is kept."""
 
 
 class Janitor:
@@ -28,35 +31,57 @@ class Janitor:
         self._registry = Registry(worker.link)
         self._to_visit: list[str] = []
         self._listed: set[str] = set()
+        self._examined: set[Shard] = set()
         self.memory: Memory | None = None
+        """Of the fullest primary."""
 
     async def open_store(self) -> None:
         identity = await self._registry.open()
-        if self._worker.store_identity is None:
-            for danger in await dangers(self._worker.link):
-                log.warning(danger)
-        elif identity != self._worker.store_identity:
+        if self._worker.store_identity not in (None, identity):
             self._worker.link.report("emptied", "The store has come back empty, or is another one.")
         self._worker.store_identity = identity
 
     async def run(self) -> None:
+        await asyncio.gather(self._repeat(self._watch_shards), self._repeat(self._sweep))
+
+    async def _repeat(self, chore: Callable[[], Awaitable[None]]) -> None:
         while True:
             started = time.monotonic()
             try:
                 with suppress(Unavailable, Overloaded):
-                    await self._sweep()
+                    await chore()
             except CannotStart as error:
                 self._worker.link.report("refused", str(error))
+            except Exception:
+                log.exception("A chore failed, and will be tried again.")
             await asyncio.sleep(max(0.1, started + _PERIOD - time.monotonic()))
 
+    async def _watch_shards(self) -> None:
+        shards = await self._worker.link.shards()
+        self._examined.intersection_update(shards)
+        if found := [each for each in await asyncio.gather(*map(self._watch, shards)) if each]:
+            self.memory = max(found, key=lambda each: (each.share, each.used))
+            self._worker.store_is_tight = self.memory.share > _TIGHT
+
+    async def _watch(self, shard: Shard) -> Memory | None:
+        link, found = self._worker.link, None
+        with suppress(Unavailable, Overloaded):
+            if shard not in self._examined:
+                for danger in await dangers(link, shard, replicas=self._worker.config.redis_replicas):
+                    log.warning(danger)
+                self._examined.add(shard)
+            found = await memory(link, shard)
+            shard.is_tight = found is not None and found.share > _TIGHT
+            await link.ask(shard, purpose=Purpose.REWARDS)  # Its replicas are counted before any is lost.
+        return found
+
     async def _sweep(self) -> None:
-        await self.open_store()
-        self.memory = await memory(self._worker.link)
-        self._worker.store_is_tight = self.memory is not None and self.memory.share > _TIGHT
-        listed = set(await self._registry.names())
-        self._to_visit = self._to_visit or list(listed | self._desks.keys())
-        self._to_visit += listed - self._listed - self._desks.keys()
-        self._listed = listed
+        with suppress(Unavailable, Overloaded):  # In a Cluster, the other shards may well be there.
+            await self.open_store()
+            listed = set(await self._registry.names())
+            self._to_visit += listed - self._listed - self._desks.keys()
+            self._listed = listed
+        self._to_visit = self._to_visit or list(self._listed | self._desks.keys())
         visits = {self._to_visit.pop() for _ in range(min(_VISITS_PER_PERIOD, len(self._to_visit)))}
         await asyncio.gather(*[self._visit(self._desks[name]) for name in visits])
 
