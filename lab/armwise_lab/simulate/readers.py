@@ -25,7 +25,7 @@ class Readers:
     def __init__(self, world: World, arms: Sequence[Arm], settle: bool, rng: np.random.Generator) -> None:
         self._world, self._arms, self._settle, self._rng = world, arms, settle, rng
         self._on_the_way = np.zeros((6, 0))
-        self._open: deque[Floats] = deque()
+        self._open: deque[tuple[int, Floats]] = deque()
         self._slots = np.array(world.slots)[:, None]
         self.earned = 0.0
 
@@ -44,12 +44,12 @@ class Readers:
         )
         rewards = decided[:, source]
         rewards[_COUNT], rewards[_VALUE] = count, value
-        rewards[_DUE] = self._due(rewards[_TIME], place[source])
+        rewards[_DUE] = self.due(rewards[_TIME], place[source])
         self.earned += float(count @ value)
         if self._settle:
             unrewarded = decided.copy()
             unrewarded[_COUNT] -= np.bincount(source, count, len(slot))
-            self._open.append(np.hstack([rewards, unrewarded[:, unrewarded[_COUNT] > 0]]))
+            self._open.append((end, np.hstack([rewards, unrewarded[:, unrewarded[_COUNT] > 0]])))
         return Events(
             now=self._seconds(end),
             decided=self._decisions(decided),
@@ -77,7 +77,8 @@ class Readers:
             return source, count, amounts[source] * sizes
         return source, count, np.ones(len(source))
 
-    def _due(self, time: Floats, place: Ints) -> Floats:
+    def due(self, time: Floats, place: Ints) -> Floats:
+        """When the rewards of decisions made at these times, for these live arms, are handed over."""
         feedback = self._world.feedback
         due = time
         if feedback.delay:
@@ -100,8 +101,8 @@ class Readers:
 
     def _close(self, now: int) -> Settled | None:
         closed = []
-        while self._open and self._open[0][_TIME, 0] + self._world.feedback.longest_wait < now:
-            closed.append(self._open.popleft())
+        while self._open and self._open[0][0] + self._world.feedback.longest_wait <= now:
+            closed.append(self._open.popleft()[1])
         if not closed:
             return None
         rows = np.hstack(closed)
