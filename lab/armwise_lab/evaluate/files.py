@@ -2,7 +2,9 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +14,19 @@ import polars as pl
 from armwise_lab.export.formats import ESCAPED
 from armwise_lab.tables import Table, TableError, read_table
 
-_CHUNK_BYTES = 1 << 23
+_CHUNK_BYTES = 1 << 21
+_CHUNKS_AT_ONCE = 16
 _LINE = "line of the file"
 _FIX = "each line must be one whole JSON object, in UTF-8"
 
 
-def read_file(path: Path, wanted: Sequence[str]) -> Table:
-    """At least the wanted columns that the file has. Lists and objects stay JSON."""
+def read_file(path: Path, wanted: Sequence[str], sometimes: Sequence[str]) -> Table:
+    """The `wanted` columns, and those that a row only `sometimes` has. Lists and objects stay JSON."""
     with path.open("rb") as file:
         opening = file.read(1024).removeprefix(BOM_UTF8).lstrip()
     if opening.startswith(b"{") or (opening and path.suffix.lower() in (".jsonl", ".ndjson", ".json")):
-        return _read_json_lines(path, wanted)
-    table = read_table(path, wanted)
+        return _read_json_lines(path, wanted, sometimes)
+    table = read_table(path, [*wanted, *sometimes])
     if table.find("cursor") and table.find("arm"):  # An export, which guards its text against spreadsheets.
         table.cells = table.cells.with_columns(
             pl.col(table.column("arm")).str.replace(f"^'({ESCAPED})", "$1")
@@ -31,25 +34,37 @@ def read_file(path: Path, wanted: Sequence[str]) -> Table:
     return table
 
 
-def _read_json_lines(path: Path, wanted: Sequence[str]) -> Table:
-    chunks: list[pl.DataFrame] = []
-    line, names = 1, list(dict.fromkeys(wanted))
-    with path.open("rb") as file:
-        while chunk := (file.read(_CHUNK_BYTES) + file.readline()).removeprefix(BOM_UTF8):
-            if not chunks:
-                _, first = next(_records(path, chunk, line))
-                spelling = Table(path, pl.DataFrame(schema=list(first)), pl.Series())
-                names = list(dict.fromkeys(spelling.find(name) or name for name in names))
-            count = chunk.count(b"\n") + (not chunk.endswith(b"\n"))
-            cells = _read_plain(chunk, names, line, count)
-            chunks.append(_read_any(path, chunk, names, line) if cells is None else cells)
-            line += count
-    cells = pl.concat(chunks)
+def _read_json_lines(path: Path, wanted: Sequence[str], sometimes: Sequence[str]) -> Table:
+    _, first = next(_records(path, *next(_chunks(path))[:2]))
+    spelling = Table(path, pl.DataFrame(schema=list(first)), pl.Series())
+    found = [*filter(None, map(spelling.find, wanted)), *(spelling.find(name) or name for name in sometimes)]
+    names = list(dict.fromkeys(found))
+
+    def read(numbered: tuple[bytes, int, int]) -> pl.DataFrame:
+        chunk, line, count = numbered
+        cells = _read_plain(chunk, names, line, count)
+        return _read_any(path, chunk, names, line) if cells is None else cells
+
+    chunks, parts = _chunks(path), list[pl.DataFrame]()
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        while some := list(islice(chunks, _CHUNKS_AT_ONCE)):
+            parts += pool.map(read, some)
+    cells = pl.concat(parts)
     lines = cells.drop_in_place(_LINE)
     given = [name for name in names if name in first or cells[name].count()]
     # Columns that were not read stand empty, so that a message about a missing one can list them.
     unread = [pl.lit(None).alias(name) for name in first if name not in names]
     return Table(path, cells.select(given).with_columns(unread), lines)
+
+
+def _chunks(path: Path) -> Iterator[tuple[bytes, int, int]]:
+    """Whole lines, with the number of the first and how many they are."""
+    line = 1
+    with path.open("rb") as file:
+        while chunk := (file.read(_CHUNK_BYTES) + file.readline()).removeprefix(BOM_UTF8):
+            count = chunk.count(b"\n") + (not chunk.endswith(b"\n"))
+            yield chunk, line, count
+            line += count
 
 
 def _read_plain(chunk: bytes, names: list[str], line: int, count: int) -> pl.DataFrame | None:

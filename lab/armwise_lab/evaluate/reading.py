@@ -47,7 +47,7 @@ class Layout:
 def read_log(path: Path, layout: Layout) -> tuple[Log, list[str]]:
     """The log, and a note on each kind of row that was left out."""
     names = USUAL_NAMES | {role: (name,) for role, name in layout.columns.items()}
-    table = read_file(path, [*chain(*names.values()), *_EXPORTED, *layout.context])
+    table = read_file(path, list(chain(*names.values())), [*_EXPORTED, *layout.context])
     table, notes = _usable(table, layout)
 
     def column(role: str, *, needed: bool = True) -> str:
@@ -74,7 +74,7 @@ def read_log(path: Path, layout: Layout) -> tuple[Log, list[str]]:
         reward=table.numbers(column("reward"))[order],
         time=time[order],
         decision=_read_decisions(table, order),
-        context=None if context is None else context.gather(order).rechunk(),
+        context=None if context is None else context.gather(order),
     ), notes
 
 
