@@ -7,7 +7,7 @@ from functools import partial
 from fastapi import FastAPI
 
 from armwise import __version__
-from armwise.api import experiments, exports, monitoring, openapi
+from armwise.api import dashboard, experiments, exports, monitoring, openapi
 from armwise.api.front import Front
 from armwise.api.problems import handle_errors
 from armwise.engine.engine import Engine
@@ -35,6 +35,6 @@ def create_app(worker: Worker) -> Front:
     app.openapi = partial(openapi.document, app)  # type: ignore[method-assign]
     handle_errors(app)
     openapi.declare_hot_routes(app)
-    for module in (experiments, exports, monitoring):
+    for module in (experiments, exports, monitoring, dashboard):
         app.include_router(module.router)
     return Front(engine, app)
