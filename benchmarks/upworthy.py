@@ -82,7 +82,7 @@ def summarise(drivers: list[Driver]) -> dict[str, Any]:
 def main(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
     tests: int = 50,
-    period: Annotated[float, typer.Option(help="Seconds.")] = 1.0,
+    period: Annotated[float, typer.Option(help="Seconds.")] = 0.5,
     batch: Annotated[int, typer.Option(help="Readers in a request.")] = 25,
     seed: int = 0,
     as_json: Annotated[bool, typer.Option("--json")] = False,

@@ -34,7 +34,7 @@ def _latencies(report: Report) -> Table:
 
 
 def _facts(report: Report) -> Table:
-    planned = f"{report.planned_rate:,g} planned" if report.planned_rate else "flat out"
+    planned = f"{report.planned_rate:,.10g} planned" if report.planned_rate else "flat out"
     regret = report.regret
     errors = [
         f"{name}: {_counts(route.errors)}"

@@ -120,7 +120,7 @@ def _failures(made: Report, limits: Thresholds) -> list[str]:
     ]
     if made.throughput < (limits.min_throughput or 0):
         failures.append(
-            f"Throughput is {made.throughput:,.0f}, under --min-throughput {limits.min_throughput:g}."
+            f"Throughput is {made.throughput:,.0f}, under --min-throughput {limits.min_throughput:.10g}."
         )
     if made.books and not made.books.balanced:
         failures.append("The service's totals differ from the driver's.")
