@@ -79,6 +79,7 @@ def test_a_thousand_arms_show_the_best_first_and_a_search_outlasts_updates(backe
     names = page.locator("#arms .id")
     expect(names).to_have_count(10)
     expect(names.first).to_have_text("story 617")
+    expect(page.locator("#traffic .legend")).to_contain_text("story 617")
     assert_sound(page)
 
     page.get_by_role("searchbox").fill("Story 99")

@@ -26,7 +26,7 @@ class Series(BaseModel):
 
 class ArmSeries(Series):
     arm: str
-    since: datetime | None = Field(description="Its decisions up to this time are among `others`.")
+    since: datetime | None = Field(description="Its decisions before this time are among `others`.")
 
 
 class Delay(BaseModel):

@@ -28,9 +28,9 @@ DELAY_LIMITS = np.array(
 _WIDENING = {1: 5, 10: 3, _MINUTE: 5, 10 * _MINUTE: 3, _HOUR: 3}
 """How many buckets of a length make one of the next, where not two. So lengths stay round."""
 
-_SAMPLE, _SAMPLED_A_FOLD = 512, 64
-_NOTABLE = 8
-"""An arm that is seen less often than this in a sample is not worth a lane."""
+_SAMPLE = 512
+_LEAD, _LUCK = 4, 4
+"""To take a lane, an arm must be seen `_LEAD` times as often as its holder, with `_LUCK` added to that."""
 
 
 @stored("timeline")
@@ -49,7 +49,7 @@ class Timeline(Tally):
     """(SHOWN or EARNED, lanes, buckets)"""
     followed: list[str] = field(default_factory=list)
     since: Floats = field(default_factory=lambda: np.full(FIRST_ARM + MAX_FOLLOWED, -np.inf))
-    """By lane: its arm's decisions up to this time are among `OTHERS`."""
+    """By lane: its arm's decisions before this time are among `OTHERS`."""
     sample: Ints = field(default_factory=lambda: np.zeros(0, np.int16))
     """The rows of some recent decisions."""
     delays: Floats = field(default_factory=lambda: np.zeros(len(DELAY_LIMITS)))
@@ -60,14 +60,14 @@ class Timeline(Tally):
             self._reach(decided.time[0], decided.time[-1])
             if len(self.followed) < min(len(arms), MAX_FOLLOWED):
                 self._fill_lanes(decided, arms)
+            if len(arms) > MAX_FOLLOWED:
+                self._watch(decided, arms)
             self._add(SHOWN, decided, decided.count, arms)
         for rewarded in events.rewarded:
             if not rewarded.metric and self.sums.size:
                 self._add(EARNED, rewarded.of, rewarded.of.count * rewarded.value, arms)
                 places = DELAY_LIMITS[:-1].searchsorted(rewarded.arrived - rewarded.of.time)
                 self.delays += np.bincount(places, rewarded.of.count, len(DELAY_LIMITS))
-        if decided and len(arms) > MAX_FOLLOWED:
-            self._watch(decided, arms)
 
     def _reach(self, earliest: float, latest: float) -> None:
         """Have buckets up to the latest time."""
@@ -91,7 +91,7 @@ class Timeline(Tally):
             if (row := arms.rows.get(arm_id)) is not None:
                 lane_of_row[row] = lane
         lanes = lane_of_row[decisions.row]
-        lanes *= decisions.time > self.since[lanes]
+        lanes *= decisions.time >= self.since[lanes]
         lanes[decisions.holdout] = HOLDOUT
         buckets = (decisions.time / self.step).astype(np.intp) - self.first
         cells = lanes * table.shape[1] + np.minimum(np.maximum(buckets, 0), table.shape[1] - 1)
@@ -106,23 +106,23 @@ class Timeline(Tally):
             self.sums = np.pad(self.sums, [(0, 0), (0, len(new)), (0, 0)])
 
     def _watch(self, decided: Decisions, arms: ArmTable) -> None:
-        """Counting every arm would take 80 KB. A sample finds the busy ones as well."""
-        self.sample = np.concatenate([self.sample, decided.row[-_SAMPLED_A_FOLD:].astype(np.int16)])
+        """A busy arm takes the lane of a far quieter one: of those, the one with the least to show.
+
+        Counting every arm would take 80 KB, and a sample finds the busy ones as well.
+        """
+        self.sample = np.concatenate([self.sample, decided.row[-_SAMPLE:].astype(np.int16)])
         if len(self.sample) < _SAMPLE:
             return
-        seen, self.sample = np.bincount(self.sample, minlength=len(arms)), self.sample[:0]
-        for row in (seen >= _NOTABLE).nonzero()[0].tolist():
-            if arms.ids[row] not in self.followed:
-                rivals = np.array(
-                    [seen[arms.rows[each]] if each in arms.rows else 0 for each in self.followed]
-                )
-                self._follow(arms.ids[row], np.flatnonzero(4 * rivals < seen[row]), decided.time[-1])
+        # The last count is 0, and stands for the arms that have been retired.
+        seen, self.sample = np.bincount(self.sample, minlength=len(arms) + 1), self.sample[:0]
+        to_beat = _LEAD * (seen[[arms.rows.get(arm_id, -1) for arm_id in self.followed]] + _LUCK)
+        for row in (seen > to_beat.min()).nonzero()[0].tolist():
+            if arms.ids[row] not in self.followed and len(quiet := np.flatnonzero(seen[row] > to_beat)):
+                place = quiet[self.sums[SHOWN, FIRST_ARM + quiet].sum(axis=1).argmin()]
+                self._follow(arms.ids[row], FIRST_ARM + place, decided.time[0])
+                to_beat[place] = _LEAD * seen[row]
 
-    def _follow(self, arm_id: str, quiet: Ints, time: float) -> None:
-        """In place of the quiet arm that has had the least traffic, if any arm is quiet."""
-        if not len(quiet):
-            return
-        lane = FIRST_ARM + quiet[self.sums[SHOWN, FIRST_ARM + quiet].sum(axis=1).argmin()]
+    def _follow(self, arm_id: str, lane: int, time: float) -> None:
         self.sums[:, OTHERS] += self.sums[:, lane]
         self.sums[:, lane] = 0
         self.followed[lane - FIRST_ARM], self.since[lane] = arm_id, time

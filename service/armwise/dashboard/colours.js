@@ -13,8 +13,10 @@ export class Colours {
     return this.#byArm.get(id) ?? "colour-rest";
   }
 
-  has(id) {
-    return this.#byArm.has(id);
+  /** Those of these results or series whose arm has a colour, in the order of the colours. */
+  among(arms) {
+    const coloured = arms.filter(({ arm }) => this.#byArm.has(arm));
+    return coloured.sort((a, b) => this.of(a.arm).localeCompare(this.of(b.arm)));
   }
 
   assign(results, timeline) {
@@ -27,7 +29,11 @@ export class Colours {
 
 const idIn = (arm) => arm.arm;
 
-export const likeliestFirst = (arms) => arms.toSorted((a, b) => b.probability_best - a.probability_best);
+const thousandths = (arm) => Math.round(1000 * arm.probability_best);
+
+/** Arms with next to no chance go by their mean. */
+export const likeliestFirst = (arms) =>
+  arms.toSorted((a, b) => thousandths(b) - thousandths(a) || b.mean - a.mean);
 
 /** The likeliest to be best, and then the most served. */
 function notable(results, timeline) {

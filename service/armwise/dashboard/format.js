@@ -12,7 +12,7 @@ const oneDecimal = formatter({ style: "percent", signDisplay: "exceptZero", mini
 export const count = formatter({ maximumFractionDigits: 0 });
 export const percent = formatter({ style: "percent", maximumSignificantDigits: 4 });
 const wholePercent = formatter({ style: "percent" });
-const signedPercent = formatter({ style: "percent", signDisplay: "exceptZero", notation: "compact" });
+const signedPercent = formatter({ style: "percent", signDisplay: "exceptZero" });
 
 export function amount(value) {
   const size = Math.abs(value);
@@ -39,7 +39,10 @@ export function chance(value) {
 
 export const share = (value) => (value === 0 || value === 1 ? wholePercent(value) : chance(value));
 
-export const lift = (value) => (Math.abs(value) < 1 ? oneDecimal(value) : signedPercent(value));
+export function lift(value) {
+  if (Math.abs(value) >= 1000) return `${value > 0 ? "+" : ""}${amount(value)}×`;
+  return Math.abs(value) < 1 ? oneDecimal(value) : signedPercent(value);
+}
 
 const TOO_EARLY = "too early to tell";
 
@@ -67,6 +70,9 @@ export const moment = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", 
 
 /** An id on one line. It is quoted where it has spaces or control characters that could not be seen. */
 export const label = (id) => (/^\s|\s$|\p{Cc}/u.test(id) ? JSON.stringify(id) : id);
+
+/** Cut down to fit in a sentence. */
+export const shortened = (text) => text.replace(/^(.{60}).{4,}$/su, "$1…");
 
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 

@@ -1,7 +1,7 @@
 // Pieces that several cards and pages are made of.
 
 import { html } from "./dom.js";
-import { count, label } from "./format.js";
+import { count, label, shortened } from "./format.js";
 
 const { bdi, button, div, h2, input, p, section, span, tbody, th, thead, tr } = html;
 
@@ -20,7 +20,7 @@ export const badge = (text, tone = "") => span({ class: `badge ${tone}` }, text)
 export const named = (id) => bdi({ class: "id", title: id }, label(id));
 
 /** An id within a sentence. */
-export const quoted = (id) => html.q(named(id));
+export const quoted = (id) => html.q(bdi({ title: id }, shortened(label(id))));
 
 export const swatch = (colour) => span({ class: `swatch ${colour}` });
 

@@ -128,6 +128,13 @@ def test_a_latecomer_that_takes_the_traffic_gets_a_lane_but_not_its_earlier_rewa
     assert (site.arm("old favourite").since, sum(site.arm("old favourite").decisions)) == (None, 500)
 
 
+def test_equally_busy_arms_do_not_take_each_others_lanes():
+    site, rng = Site(), np.random.default_rng(0)
+    for second in range(100):
+        site.show(rng.integers(40, size=600).astype(str), after=second)
+    assert [arm.since for arm in site.history.arms] == [None] * 12
+
+
 def test_the_state_stays_small_while_thousands_of_arms_turn_over():
     site = Site()
     for hour in range(120):

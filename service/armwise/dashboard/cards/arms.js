@@ -1,6 +1,7 @@
 // The table of arms, with their rates and intervals.
 
 import { intervalBar, scale } from "../charts/plot.js";
+import { likeliestFirst } from "../colours.js";
 import { pin } from "../dialogs.js";
 import { html } from "../dom.js";
 import { chance, count, idOf, range, share, styleOf } from "../format.js";
@@ -10,14 +11,20 @@ import { timesShown } from "./totals.js";
 
 const { button, td, th, tr } = html;
 
+const ORDERS = {
+  listed: (arms) => arms,
+  best: likeliestFirst,
+  mean: (arms) => arms.toSorted((a, b) => b.mean - a.mean),
+  decisions: (arms) => arms.toSorted((a, b) => b.decisions - a.decisions),
+};
+
 export function armsCard(scene) {
   const { experiment, results, armBrowser } = scene;
   if (!results.arms.length) return null;
   const style = styleOf(experiment.reward);
   // A few arms stay in their listed order, so that rows do not swap under the pointer.
-  const order = scene.order ?? (results.arms.length > armBrowser.rows && "probability_best");
-  const arms = order ? results.arms.toSorted((a, b) => b[order] - a[order]) : results.arms;
-  const { shown, search, footer } = armBrowser.browse(arms, ({ arm }) => arm);
+  const order = scene.order ?? (results.arms.length > armBrowser.rows ? "best" : "listed");
+  const { shown, search, footer } = armBrowser.browse(ORDERS[order](results.arms), ({ arm }) => arm);
 
   function sorter(name, key) {
     function onclick() {
@@ -34,7 +41,7 @@ export function armsCard(scene) {
     sorter("Shown", "decisions"),
     sorter(style.name, "mean"),
     th({ class: "words" }, "95% interval"),
-    results.states ? "" : sorter("Chance best", "probability_best"),
+    results.states ? "" : sorter("Chance best", "best"),
     "",
   ];
   const note = results.states

@@ -31,7 +31,7 @@ export function curvesCard({ experiment, results, colours }) {
   const style = styleOf(experiment.reward);
   const note = `Where each arm's true ${style.name.toLowerCase()} may lie. Narrower is surer.`;
   const head = { id: "curves", title: "What it believes", note };
-  const arms = results.arms.filter(({ arm, decisions }) => decisions && colours.has(arm));
+  const arms = colours.among(results.arms).filter(({ decisions }) => decisions);
   if (!results.rewards || !arms.length) return card(head, empty("The curves appear with the first rewards."));
 
   const curves = arms.map((arm) => curve(arm, experiment.reward.kind === "binary"));

@@ -1,6 +1,6 @@
 // How long after their decisions the rewards arrived.
 
-import { line, plot, scale, ticks } from "../charts/plot.js";
+import { box, plot, scale, ticks } from "../charts/plot.js";
 import { duration, percent, plural, share, sum } from "../format.js";
 import { card, empty } from "../parts.js";
 
@@ -24,18 +24,9 @@ export function delaysCard({ timeline }) {
   const y = scale([0, ...bars.map(({ rewards }) => (1.05 * rewards) / total)]);
   const places = Math.max(bars.length, FEWEST_PLACES);
   const width = 1 / places;
-  const shapes = bars.map(({ rewards }, at) => {
-    const [left, right, top] = [(at + 0.08) * width, (at + 0.92) * width, y(rewards / total)];
-    return line(
-      [
-        [left, 0],
-        [left, top],
-        [right, top],
-        [right, 0],
-      ],
-      "area colour-delay",
-    );
-  });
+  const shapes = bars.map(({ rewards }, at) =>
+    box((at + 0.08) * width, (at + 0.92) * width, y(rewards / total), "area colour-delay"),
+  );
   const across = bars
     .map(({ up_to_seconds: limit }, at) => ({
       at: (at + 0.5) * width,

@@ -1,12 +1,11 @@
 // Traffic share and reward over time.
 
 import { Periods } from "../charts/periods.js";
-import { legend, line, plot, scale, ticks } from "../charts/plot.js";
+import { box, dots, legend, line, plot, scale, ticks } from "../charts/plot.js";
 import { count, label, percent, share, styleOf, sum } from "../format.js";
 import { card, empty, named } from "../parts.js";
 import { delayCovering } from "./delays.js";
 
-const TRAFFIC = "Traffic share";
 /** Buckets are joined until they hold about this many events, or chance would hide every trend. */
 const STEADY = 100;
 const MOST_LINES = 3;
@@ -26,15 +25,13 @@ const ofHoldout = (timeline, periods) => joined([timeline.holdout], "Holdout", "
 const served = ({ shown }) => sum(shown) > 0;
 
 export function trafficCard({ timeline, colours, results }) {
-  const head = { id: "traffic", title: TRAFFIC, note: "Which arms were shown, over time." };
+  const head = { id: "traffic", title: "Traffic share", note: "Which arms were shown, over time." };
   if (!timeline.start) return card(head, empty("This starts with the next decision."));
   const periods = new Periods(timeline, results.decisions / STEADY);
-  const arms = timeline.arms.filter(({ arm }) => colours.has(arm));
+  const arms = colours.among(timeline.arms);
   const rest = [timeline.others, ...timeline.arms.filter((each) => !arms.includes(each))];
   const layers = [
-    ...arms
-      .toSorted((a, b) => colours.of(a.arm).localeCompare(colours.of(b.arm)))
-      .map((each) => ofArm(each, colours, periods)),
+    ...arms.map((each) => ofArm(each, colours, periods)),
     joined(rest, "Other arms", "colour-rest", periods),
     ofHoldout(timeline, periods),
   ].filter(served);
@@ -53,7 +50,13 @@ export function trafficCard({ timeline, colours, results }) {
   ]);
   return card(
     head,
-    plot({ name: TRAFFIC, shapes, readings, across: periods.ticks(), up: ticks(scale([0, 1]), percent, 2) }),
+    plot({
+      name: head.title,
+      shapes,
+      readings,
+      across: periods.ticks(),
+      up: ticks(scale([0, 1]), percent, 2),
+    }),
     legend(layers.map(({ colour, name }) => [colour, named(name)])),
   );
 }
@@ -66,7 +69,7 @@ export function rewardCard({ experiment, timeline, colours, results }) {
   const periods = new Periods(timeline, results.rewards / STEADY);
   const lines = (
     results.arms.length <= MOST_LINES
-      ? timeline.arms.map((each) => ofArm(each, colours, periods))
+      ? colours.among(timeline.arms).map((each) => ofArm(each, colours, periods))
       : [joined([timeline.others, ...timeline.arms], "All arms", "colour-all", periods)]
   )
     .concat(ofHoldout(timeline, periods))
@@ -77,25 +80,14 @@ export function rewardCard({ experiment, timeline, colours, results }) {
     0,
     ...lines.flatMap(({ means }) => means.filter(Number.isFinite)).map((mean) => mean * 1.05),
   ]);
-  const shapes = lines.map(({ means, colour }) =>
-    line(
-      means.map((mean, at) => [periods.middle(at), y(mean)]).filter(([, height]) => Number.isFinite(height)),
-      colour,
-    ),
-  );
-  const open = Math.max(periods.place(Date.now() - 1000 * delayCovering(timeline.delays, 0.9)), 0);
-  const shade =
-    open < 1 &&
-    results.pending > 0 &&
-    line(
-      [
-        [open, 0],
-        [open, 1],
-        [1, 1],
-        [1, 0],
-      ],
-      "shade",
+  const shapes = lines.map(({ means, colour }) => {
+    const points = means.flatMap((mean, at) =>
+      Number.isFinite(mean) ? [[periods.middle(at), y(mean)]] : [],
     );
+    return [line(points, colour), dots(points, colour)];
+  });
+  const open = Math.max(periods.place(Date.now() - 1000 * delayCovering(timeline.delays, 0.9)), 0);
+  const shade = open < 1 && results.pending > 0 && box(open, 1, 1, "shade");
   const readings = periods.readings((at) =>
     lines
       .filter(({ shown }) => shown[at])

@@ -3,20 +3,26 @@
 import { likeliestFirst } from "../colours.js";
 import { pin, unpin } from "../dialogs.js";
 import { html } from "../dom.js";
-import { chance } from "../format.js";
+import { chance, shortened } from "../format.js";
 import { badge, quoted } from "../parts.js";
 
 const { b, button, div, h2, p, section } = html;
+
+const CONTEXTUAL = ["contextual_thompson", "linucb"];
+/** Below this chance of being best, naming a leader would only invite a guess. */
+const CLEAR_LEAD = 0.9;
 
 /** A `state` in a word or two, with its `tone`, the `arm` that it is about, a `headline` and `advice`. */
 export function standing(experiment, results) {
   // That there can be no verdict is no fault on a front page, and the advice says it already.
   const warnings = results.warnings.filter(({ code }) => code !== "no_verdict");
   const judged = warnings.length === results.warnings.length;
-  return { warnings, advice: results.verdict.advice, ...describe(experiment, results, judged) };
+  const { contenders, advice: inFull } = results.verdict;
+  const advice = contenders.reduce((text, id) => text.replaceAll(id, () => shortened(id)), inFull);
+  return { warnings, advice, ...describe(experiment, results, judged) };
 }
 
-function describe({ pin: pinned }, { verdict, decisions, rewards, arms, states }, judged) {
+function describe({ pin: pinned, policy }, { verdict, decisions, rewards, arms, states }, judged) {
   if (pinned !== null) {
     const advice = "Nothing is recorded or learned while it is pinned.";
     return {
@@ -45,11 +51,12 @@ function describe({ pin: pinned }, { verdict, decisions, rewards, arms, states }
   const state = judged ? "Running" : "Learning";
   if (!rewards) return { state, headline: "No rewards yet" };
   if (states) return { state, headline: "Learning the best arm for each state" };
+  if (CONTEXTUAL.includes(policy.kind)) return { state, headline: "Learning the best arm for each context" };
   const [{ arm, probability_best: best }] = likeliestFirst(arms);
-  if (arms.length < 2 || best < 0.6)
-    return { state, headline: judged ? "No winner yet" : "No arm stands out yet" };
-  const ahead = judged ? ["No winner yet, but ", quoted(arm), " is ahead"] : [quoted(arm), " is ahead"];
-  return { state, headline: judged ? ahead : [ahead, `, with a ${chance(best)} chance of being best`] };
+  if (arms.length < 2 || best < CLEAR_LEAD)
+    return { state, headline: judged ? "No winner yet" : "No single arm stands out" };
+  if (judged) return { state, headline: ["No winner yet, but ", quoted(arm), " leads so far"] };
+  return { state, headline: [quoted(arm), ` leads, with a ${chance(best)} chance of being best`] };
 }
 
 export function verdictCard({ experiment, results }) {

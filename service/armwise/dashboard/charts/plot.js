@@ -24,12 +24,17 @@ export function ticks(place, write, most = 5) {
     .map((value) => ({ at: place(value), text: write(value) }));
 }
 
+const point = ([x, y]) => `${x.toFixed(4)} ${(1 - y).toFixed(4)}`;
+
 /** A path through [x, y] places. The classes give its colour, and say whether it is filled. */
-export function line(points, classes) {
-  // The first point comes twice, so that a lone one shows as a dot.
-  const path = [points[0], ...points].map(([x, y]) => `${x.toFixed(4)} ${(1 - y).toFixed(4)}`);
-  return svg.path({ class: classes, d: `M${path.join("L")}` });
-}
+export const line = (points, classes) => svg.path({ class: classes, d: `M${points.map(point).join("L")}` });
+
+export const box = (left, right, top, classes) =>
+  svg.rect({ class: classes, x: left, y: 1 - top, width: right - left, height: top });
+
+/** The round ends of lines without length, which unlike circles stay round when the chart is stretched. */
+export const dots = (points, colour) =>
+  svg.path({ class: `dots ${colour}`, d: points.map((each) => `M${point(each)}h0`).join("") });
 
 /** `across` and `up` are ticks. `readings` has a text for each strip of the chart, from left to right. */
 export function plot({ name, shapes, across, up = [], readings = [] }) {
@@ -69,7 +74,7 @@ export function intervalBar(place, estimate, [low, high], colour, mark) {
   const at = (value) => percent(Math.min(Math.max(place(value), 0), 1));
   return svg.svg(
     { class: `interval ${colour}`, "aria-hidden": "true" },
-    mark !== undefined && svg.line({ class: "mark", x1: at(mark), x2: at(mark), y1: -18, y2: 34 }),
+    mark !== undefined && svg.line({ class: "mark", x1: at(mark), x2: at(mark), y1: -8, y2: 24 }),
     svg.line({ x1: at(low ?? -Infinity), x2: at(high ?? Infinity), y1: 8, y2: 8 }),
     svg.circle({ cx: at(estimate), cy: 8, r: 4.5 }),
   );
