@@ -6,6 +6,7 @@ python -m benchmarks.evaluate speed [--rows N] [--policy KIND]...
 """
 
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -106,12 +107,14 @@ def speed(rows: int = 1_000_000, features: int = 10, policy: list[str] | None = 
         write_export(log, path, amounts=features - 1)
         for kind in policy or ["uniform", "thompson", "contextual_thompson"]:
             command = [sys.executable, "-m", "armwise", "evaluate", str(path), "--json", "--policy", kind]
-            start = time.perf_counter()
+            start, used = time.perf_counter(), sum(os.times()[2:4])
             report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-            seconds = time.perf_counter() - start
+            seconds, used = time.perf_counter() - start, sum(os.times()[2:4]) - used
             peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
             value = report["policies"][0]["estimates"]["doubly_robust"]["estimate"]
-            print(f"{kind:22} {seconds:5.1f} s   peak so far {peak:5.0f} MB   reward {value:.4f}")
+            print(
+                f"{kind:22} {seconds:5.1f} s, CPU {used:.1f} s, peak so far {peak:.0f} MB, reward {value:.4f}"
+            )
 
 
 if __name__ == "__main__":
