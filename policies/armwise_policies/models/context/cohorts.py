@@ -7,8 +7,8 @@ import numpy as np
 from armwise_policies.arrays import Floats, Ints
 from armwise_policies.codec import stored
 
-_DELAYS = np.concatenate([[0], 2 ** (np.arange(-40, 93) / 4)])
-"""Lower edges of the bins of delay: a millisecond to beyond the longest window."""
+_DELAYS = np.concatenate([[0], 2 ** (np.arange(-80, 186) / 8)])
+"""Edges of the bins of delay: a millisecond to beyond the longest window."""
 
 _NEW_PER_FOLD = 8
 _AS_GOOD_AS_ALL = 0.97
@@ -26,6 +26,7 @@ class Cohorts:
     level: Floats = field(default_factory=lambda: np.zeros(1))
     """What hit all of its decisions alike, as the regression estimates it."""
     delays: Floats = field(default_factory=lambda: np.zeros(len(_DELAYS)))
+    """How many rewards took up to each edge, and longer than the one before."""
 
     def __len__(self) -> int:
         return len(self.first)
@@ -48,7 +49,7 @@ class Cohorts:
 
     def add_rewards(self, time: Floats, arrived: Floats, count: Ints) -> None:
         self.rewards += np.bincount(self.of(time), count, len(self))
-        self.delays += np.bincount(_DELAYS[1:].searchsorted(arrived - time), count, len(_DELAYS))
+        self.delays += np.bincount(_DELAYS[:-1].searchsorted(arrived - time), count, len(_DELAYS))
 
     def arrived(self, time: Floats, now: float) -> Floats:
         """The share of their reward that decisions made at these times should have had by now."""
@@ -58,13 +59,15 @@ class Cohorts:
         # Only decisions older than a delay can have shown it, so each bin has its own denominator.
         total = self.decisions.cumsum()
         corners = np.column_stack([self.first, self.last]).ravel()
-        older = np.interp(now - _DELAYS, corners, np.column_stack([total - self.decisions, total]).ravel())
+        older = np.interp(now - _DELAYS * 0.9, corners, np.column_stack([total - self.decisions, total]).ravel())
         curve = np.cumsum(self.delays / np.maximum(older, 1))
         by_age = np.interp(now - time, _DELAYS, curve)
+        # An upload brings in young and old alike, and then a cohort has clearly had more than its age says.
         rate = self.rewards / np.maximum(self.decisions, 1)
         at_least = rate - 2 * np.sqrt(np.abs(rate * (1 - rate)) / np.maximum(self.decisions, 1))
         at_least[0] = np.inf
-        return np.minimum(np.maximum(by_age, at_least[cohort]) / (curve[-1] * _AS_GOOD_AS_ALL), 1)
+        share = np.maximum(by_age, at_least[cohort]) / curve[-1]
+        return np.where(share < _AS_GOOD_AS_ALL, share, 1)
 
     def settle(self, until: float) -> None:
         """Move the cohorts whose window has closed into the first."""
