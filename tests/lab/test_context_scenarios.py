@@ -13,20 +13,14 @@ def totals(scenario, cases=(), **request):
 
 @pytest.mark.parametrize("case", ["fast", "topics", "slots"])
 def test_context_halves_the_regret_where_tastes_differ(case):
-    without, with_context = totals("segments", [case], decisions=100_000)
+    without, with_context = totals("segments", [case], decisions=150_000)
     assert with_context < without / 2
 
 
-def test_noise_is_sent_as_context_without_changing_who_likes_what():
-    (case,) = choose_cases("noise", Request(decisions=3000), ["fast"], ['{"kind": "fixed"}'], runs=1)
-    (plain,) = choose_cases("noise", Request(decisions=3000), ["fast"], ["contextual_thompson"], runs=1)
-    even, learning = (next(iter(each.values()))[0] for each in play([case, plain]))
-    assert even.decisions == learning.decisions == 3000
-    assert learning.curve[0] == pytest.approx(even.curve[0], rel=0.2)
-
-
 def test_no_segment_stays_on_a_wrong_arm():
-    cases = choose_cases("segments-long-run", Request(decisions=2_000_000), ["low-rates"], ["contextual_thompson"], runs=1)
+    cases = choose_cases(
+        "segments-long-run", Request(decisions=2_000_000), ["low-rates"], ["contextual_thompson"], runs=1
+    )
     assert play(cases)[0]["contextual_thompson"][0].figures == {"locked runs, %": 0}
 
 

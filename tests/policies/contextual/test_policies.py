@@ -43,6 +43,16 @@ def test_a_taste_that_is_not_monotone_in_an_amount_is_learned(site):
     assert page.chances({"hour": 2}, {"hour": 12}, {"hour": 22}).argmax(axis=1).tolist() == [0, 1, 0]
 
 
+def test_features_that_mean_nothing_come_to_be_ignored(site):
+    page, rates = site("abcdef"), np.linspace(0.05, 0.1, 6)
+    for _ in range(20):
+        contexts = [dict(zip("uvwxyz", row, strict=True)) for row in page.rng.normal(size=(1000, 6)).tolist()]
+        arm = page.rng.integers(6, size=1000)
+        page.show(arm, contexts, page.clicks(rates[arm]))
+    # Unshrunk, 24 weights an arm from 250 clicks would make the gap vary by √(2 · 24 / 250) = 0.44.
+    assert np.diff(page.scores(*contexts)[0]).std(axis=0).mean() < 0.1
+
+
 def test_a_feature_that_is_first_sent_late_is_learned(site):
     page = site()
     for _ in range(10):

@@ -2,49 +2,68 @@
 
 from collections.abc import Sequence
 from itertools import repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from armwise_policies.arms import Arm, Prior
-from armwise_policies.arrays import Floats
+from armwise_policies.arrays import Floats, Ints
 from armwise_policies.knowledge import Knowledge
-from armwise_policies.models.context.links import Linear
+from armwise_policies.models.context.links import Linear, Link
 from armwise_policies.models.context.regression import Regression
 from armwise_policies.models.context.terms import Terms
 from armwise_policies.rules import Rules
 from armwise_policies.snapshot import Ask, PerArm
 
 _CELLS_AT_ONCE = 1_000_000
+_OFFERS_AT_ONCE = 32
+
+
+class _Offer(NamedTuple):
+    """The weights of some arms. Their covariance is RᵀR + diag(variances) − gain·gainᵀ."""
+
+    means: Floats
+    variances: Floats
+    """For arms without a seat."""
+    gains: Floats
+    """For arms with a prior."""
+    seated: Ints
+    roots: Floats
+    """R for each of the seated, one below the other."""
+
+    def scores(self, x: Floats) -> Floats:
+        """(2, requests, arms): means and standard deviations."""
+        variance = x**2 @ self.variances.T - (x @ self.gains.T) ** 2
+        spread = (x @ self.roots.T).reshape(len(x), len(self.seated), x.shape[1])
+        variance[:, self.seated] += np.einsum("rai,rai->ra", spread, spread)
+        return np.array([x @ self.means.T, np.sqrt(np.maximum(variance, 0))])
 
 
 class Belief:
-    """Scores are for the top slot, and in units of the link's scale."""
+    """Scores are for the top slot, measured from the link's centre in units of its scale."""
 
     def __init__(self, knowledge: Knowledge, rules: Rules) -> None:
         model = knowledge.model(Regression)
-        posterior = model.posterior
-        self._table, self._link, self._typical = knowledge.arms.copy(), model.link(rules), posterior.typical
-        if not (rules.binary or model.seats.squares.any()):  # Until there are rewards, priors give the scale.
-            scale = max([abs(arm.prior.mean) for arm in rules.listed if arm.prior], default=0)
-            self._link = Linear.of(1, 0, scale**2 or 1, 1)
-        self._layout, self._arm_layout = model.layout, model.arm_layout
-        self._own, self._shared, self._roots = posterior.own, posterior.shared, posterior.roots
-        if not len(model.seats):
-            self._shared = np.full_like(posterior.shared, self._link.centre)
-        self._unseen_root = np.diag(np.sqrt(posterior.variances.columns[0]))
-        self._seats = np.full(len(self._table) + 1, -1)
-        self._seats[model.seats.row] = np.arange(len(model.seats))
-        self._per_arm = PerArm(self._projections)
-        self._arms: Sequence[Arm] = ()
-        self._offer, self._offered = b"", np.zeros(0)
+        posterior, width = model.posterior, len(model.layout)
         self.rewards = float(model.cohorts.rewards.sum())
+        self._table, self._link = knowledge.arms.copy(), _link(model, rules)
+        self._layout, self._arm_layout, self._typical = model.layout, model.arm_layout, posterior.typical
+        self._own = posterior.own
+        self._shared = posterior.shared if len(model.seats) else posterior.shared * 0 + self._link.centre
+        self._variance, self._doubt = posterior.variances.columns[0], posterior.doubt
+        self._roots = np.zeros((len(model.seats), width, width), np.float32)
+        self._roots[:, np.tri(width, dtype=bool)] = posterior.roots
+        self._seat_of_row = np.full(len(self._table) + 1, -1)
+        self._seat_of_row[model.seats.row] = np.arange(len(model.seats))
+        self._weights_of, self._seats_of = PerArm(self._weights), PerArm(self._seats)
+        self._last: tuple[Sequence[Arm], bytes, _Offer] | None = None
 
     def scores(self, ask: Ask) -> tuple[Floats, Floats]:
         """(size or 1, k) twice: means and standard deviations."""
         x = self._layout.matrix(Terms.of(ask.contexts or repeat(None, len(ask.offers)))).astype(np.float32)
-        step = max(_CELLS_AT_ONCE // (ask.offers.shape[1] * x.shape[1]), 1)
-        if len(ask.offers) > 1:  # Each request is scored on the arms of all in its piece.
-            step = min(step, 32)
+        step = (
+            _CELLS_AT_ONCE // (ask.offers.shape[1] * x.shape[1]) if len(ask.offers) == 1 else _OFFERS_AT_ONCE
+        )
         pieces = [self._scores(ask, x, slice(start, start + step)) for start in range(0, len(x), step)]
         mean, deviation = np.concatenate(pieces, axis=1)
         return mean, deviation
@@ -55,49 +74,57 @@ class Belief:
 
     def _scores(self, ask: Ask, x: Floats, piece: slice) -> Floats:
         if len(ask.offers) == 1:
-            if ask.arms is not self._arms or ask.offers.tobytes() != self._offer:
-                self._arms, self._offer, self._offered = ask.arms, ask.offers.tobytes(), self._per_arm(ask)[0]
-            return _project(x[piece], self._offered)
+            return self._offer(ask).scores(x[piece])
+        # One product over the arms of all these requests is quicker than one for each.
         codes, place = np.unique(ask.offers[piece], return_inverse=True)
-        scores = _project(x[piece], self._per_arm(Ask(ask.arms, codes[None]))[0])
+        scores = self._offer(Ask(ask.arms, codes[None])).scores(x[piece])
         return scores[:, np.arange(len(place))[:, None], place]
 
-    def _projections(self, arms: Sequence[Arm]) -> Floats:
-        """(arms, 1 + columns, columns): the mean weights, and below them a root of their covariance."""
-        arms = [self._table.describe(arm) for arm in arms]
-        seat = self._seats[self._table.find(arms)]
-        means = self._arm_layout.matrix(Terms.of(arm.features for arm in arms)) @ self._shared
-        roots = np.repeat(self._unseen_root[None], len(arms), axis=0)
-        known = np.flatnonzero(seat >= 0)
-        means[known] = self._own[seat[known]]
-        roots[known[:, None], *np.tril_indices(means.shape[1])] = self._roots[seat[known]]
+    def _offer(self, ask: Ask) -> _Offer:
+        if not (self._last and self._last[0] is ask.arms and self._last[1] == ask.offers.tobytes()):
+            (means, variances, gains), seat = self._weights_of(ask)[0].swapaxes(0, 1), self._seats_of(ask)[0]
+            seated = np.flatnonzero(seat >= 0)
+            roots = self._roots[seat[seated].astype(int)].reshape(-1, means.shape[1])
+            self._last = ask.arms, ask.offers.tobytes(), _Offer(means, variances, gains, seated, roots)
+        return self._last[2]
+
+    def _seats(self, arms: Sequence[Arm]) -> Any:
+        return self._seat_of_row[self._table.find(arms)]
+
+    def _weights(self, arms: Sequence[Arm]) -> Floats:
+        """(arms, 3, columns): the means, variances and gains of an `_Offer`."""
+        arms, seat = [self._table.describe(arm) for arm in arms], self._seats(arms)
+        z, seated = self._arm_layout.matrix(Terms.of(arm.features for arm in arms)), seat >= 0
+        means, variances = z @ self._shared, self._variance + z[:, 1:] ** 2 @ self._doubt
+        means[seated], variances[seated] = self._own[seat[seated]], 0
         means[:, 0] -= self._link.centre
-        projections = np.concatenate([means[:, None] / self._link.scale, roots], axis=1)
-        for arm, projection in zip(arms, projections, strict=True):
+        weights = np.stack([means / self._link.scale, variances, np.zeros_like(means)], axis=1)
+        for arm, place, (mean, variance, gain) in zip(arms, seat, weights, strict=True):
             if arm.prior:
-                self._heed(arm.prior, projection[0], projection[1:])
-        return projections.clip(-1e9, 1e9).astype(np.float32)
+                along = (
+                    variance * self._typical
+                    if place < 0
+                    else self._roots[place] @ self._typical @ self._roots[place]
+                )
+                mean[:], gain[:] = self._heeding(arm.prior, mean, along)
+        return weights.clip(-1e9, 1e9).astype(np.float32)
 
-    def _heed(self, prior: Prior, mean: Floats, root: Floats) -> None:
-        """Update in place, as if `prior.weight` typical readers had averaged `prior.mean` (Potter's form)."""
-        link = self._link
-        reward = np.array(
-            (prior.mean * prior.weight + 0.1) / (prior.weight + 0.2) if link.curved else prior.mean
-        )
+    def _heeding(self, prior: Prior, mean: Floats, along: Floats) -> tuple[Floats, Floats]:
+        """A Kalman update: `prior.weight` typical readers averaged `prior.mean`.
+
+        `along` is the covariance times the typical reader. Returns the new mean weights, and the gain.
+        """
+        link, weight = self._link, prior.weight + 0.2
+        reward = np.array((prior.mean * prior.weight + 0.1) / weight if link.curved else prior.mean)
         precision = prior.weight * link.slope(reward) * link.scale**2 / link.dispersion
-        along = root @ self._typical
-        gain, shrink = root.T @ along, 1 / (1 + precision * (along @ along))
-        mean += (
-            gain
-            * precision
-            * shrink
-            * ((link.score(reward) - link.centre) / link.scale - mean @ self._typical)
-        )
-        root -= np.outer(along, gain) * precision * shrink / (1 + np.sqrt(shrink))
+        say = precision / (1 + precision * (along @ self._typical))
+        surprise = (link.score(reward) - link.centre) / link.scale - mean @ self._typical
+        return mean + along * say * surprise, along * np.sqrt(say)
 
 
-def _project(x: Floats, projections: Floats) -> Floats:
-    """(2, requests, arms)"""
-    products = (x @ projections.reshape(-1, x.shape[1]).T).reshape(len(x), len(projections), -1)
-    spread = products[:, :, 1:]
-    return np.stack([products[:, :, 0], np.sqrt(np.einsum("rai,rai->ra", spread, spread))])
+def _link(model: Regression, rules: Rules) -> Link:
+    """Until there are amounts to give the scale, the listed arms' priors do."""
+    if rules.binary or model.seats.squares.any():
+        return model.link(rules)
+    largest = max([abs(arm.prior.mean) for arm in rules.listed if arm.prior], default=0)
+    return Linear.of(decisions=1, total=0, squares=largest**2 or 1, noise=1)

@@ -59,7 +59,9 @@ class Cohorts:
         # Only decisions older than a delay can have shown it, so each bin has its own denominator.
         total = self.decisions.cumsum()
         corners = np.column_stack([self.first, self.last]).ravel()
-        older = np.interp(now - _DELAYS * 0.9, corners, np.column_stack([total - self.decisions, total]).ravel())
+        older = np.interp(
+            now - _DELAYS * 0.9, corners, np.column_stack([total - self.decisions, total]).ravel()
+        )
         curve = np.cumsum(self.delays / np.maximum(older, 1))
         by_age = np.interp(now - time, _DELAYS, curve)
         # An upload brings in young and old alike, and then a cohort has clearly had more than its age says.

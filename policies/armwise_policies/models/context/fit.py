@@ -33,6 +33,8 @@ class Posterior:
     shared: Floats = field(default_factory=lambda: np.zeros((1, 1)))
     roots: Floats = field(default_factory=lambda: np.zeros((0, 1), np.float32))
     """The lower half of each seat's R, where RᵀR is the covariance of `own`, in units of the link's scale."""
+    doubt: Floats = field(default_factory=lambda: np.zeros((0, 1)))
+    """The variance of `shared[1:]`, in the same units. `shared[0]` moves all arms alike, so it needs none."""
     variances: Variances = field(default_factory=Variances)
     noise: float = 1.0
     """For amounts: the share of their variance that the features do not explain."""
@@ -44,6 +46,7 @@ class Posterior:
         self.shared = padded(self.shared[:, columns], (len(self.shared), len(layout)))
         self.own = padded(self.own[np.ix_(seats, columns)], (size, len(layout)))
         self.own[len(seats) :] = self.shared[0]
+        self.roots = padded(self.roots[seats], (size, self.roots.shape[1]))
         self.variances = self.variances.rearranged(columns, layout)
 
 
@@ -68,13 +71,23 @@ class Fit:
             self.level.clip(-reach, reach, out=self.level)
         scatter = self.pool.scatter
         for _ in range(_MOST_STEPS):
-            if self._step(scatter) < _CLOSE_ENOUGH:
+            newton, moved = self._step(scatter)
+            if moved < _CLOSE_ENOUGH:
                 break
+        self._keep_covariances(newton)
         count = design.rows.count + 1e-30
         posterior.typical = count @ design.x / count.sum() * ~self.layout.slots
         if not link.curved:  # At the least-squares solution, Σ residual² = Σ reward² − Σ reward · score.
             left = squares - design.rows.reward @ self._scores() - np.vdot(self.pool.pull, posterior.own)
             posterior.noise = np.clip((left / link.scale**2 + 10) / (count @ design.arrived + 10), 1e-3, 1)
+
+    def _keep_covariances(self, newton: Newton) -> None:
+        """An arm is also as uncertain as what its features say, or a whole topic could go untried."""
+        roots, doubt, scale = newton.roots, newton.doubt[1:], self.link.scale
+        if len(doubt):
+            roots = newton.covariance_roots(1 / (1 / newton.precision.own + self.z[:, 1:] ** 2 @ doubt))
+        self.posterior.roots = lower_halves(roots / scale).astype(np.float32)
+        self.posterior.doubt = doubt / scale**2
 
     def _weights(self) -> Parts:
         return Parts(self.posterior.own, self.posterior.shared, self.level)
@@ -89,8 +102,8 @@ class Fit:
         centred[0, 0] -= self.link.centre
         return Parts(own - self.z @ shared, centred, level)
 
-    def _step(self, scatter: Floats) -> float:
-        """Move the weights, then the variances. Returns how far."""
+    def _step(self, scatter: Floats) -> tuple[Newton, float]:
+        """Move the weights, then the variances. Returns the equations solved, and how far they moved."""
         posterior, design, link, score = self.posterior, self.design, self.link, self._scores()
         mean = link.mean(score)
         slope = link.slope(mean)
@@ -106,14 +119,13 @@ class Fit:
         posterior.own, posterior.shared, self.level[:] = (
             now + length * move for now, move in zip(self._weights(), step, strict=True)
         )
-        posterior.roots = lower_halves(newton.roots / link.scale).astype(np.float32)
 
         moved = posterior.variances.learn(
             Parts(*(each / link.scale for each in self._departures())), newton, self.layout
         )
         if link.curved:
             moved = max(moved, float(curvature @ change**2 / max(curvature.sum(), 1e-200)) ** 0.5)
-        return moved
+        return newton, moved
 
     def _equations(
         self, scatter: Floats, mean: Floats, residual: Floats, curvature: Floats

@@ -29,19 +29,14 @@ class Newton:
     """Each arm's own weights are eliminated exactly, and conjugate gradients solve for the rest."""
 
     hessians: Floats
-    """(seats, columns, columns): of the data, in the own weights. Overwritten."""
+    """(seats, columns, columns): of the data, in the own weights."""
     cross: Floats
     """(cohorts, seats, columns): the same between levels and own weights."""
     z: Floats
     precision: Parts
 
     def __post_init__(self) -> None:
-        diagonals = np.einsum("aii->ai", self.hessians)
-        # Categories add up to the constant column, and rounding must not tip that below zero.
-        diagonals += self.precision.own + 1e-10 * diagonals
-        self.roots = np.linalg.cholesky(self.hessians)
-        for root in self.roots:
-            root[:] = dtrtri(root, lower=True)[0]
+        self.roots = self.covariance_roots(self.precision.own)
         self._covariance = self.roots.transpose(0, 2, 1) @ self.roots
         self._cross = self.cross.reshape(len(self.cross), -1)
 
@@ -49,6 +44,19 @@ class Newton:
         shared = (self.z**2).T @ own * self.precision.own
         self.evidence = Parts(own * self.precision.own, shared, self.cross[:, :, 0].sum(axis=1))
         """Roughly, the precision with which the data speak about each unknown's prior mean."""
+        self.doubt = 1 / (shared + self.precision.shared)
+        """Roughly, the posterior variance of each shared weight."""
+
+    def covariance_roots(self, precision: Floats) -> Floats:
+        """For each seat the lower triangular R such that RᵀR is the inverse of hessian + precision."""
+        matrices = self.hessians.copy()
+        diagonals = np.einsum("aii->ai", matrices)
+        # Categories add up to the constant column, and rounding must not tip that below zero.
+        diagonals += precision + 1e-10 * diagonals
+        roots = np.linalg.cholesky(matrices)
+        for root in roots:
+            root[:] = dtrtri(root, lower=True)[0]
+        return roots
 
     def solve(self, gradient: Parts) -> Parts:
         precision, alone = self.precision, np.matvec(self._covariance, gradient.own)

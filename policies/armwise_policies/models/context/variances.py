@@ -44,12 +44,11 @@ class Variances:
 
     def learn(self, departures: Parts, newton: Newton, layout: Layout) -> float:
         """One update, from how far the weights are from their prior means. Returns how much changed."""
-        evidence, precision = newton.evidence, newton.precision
-        unknown = 1 / (evidence.shared + precision.shared)
-        shared = evidence.shared * unknown
+        evidence, precision, doubt = newton.evidence, newton.precision, newton.doubt
+        shared = evidence.shared * doubt
         # What the shared weights account for is not an arm's own: with one arm, nothing is.
-        others = np.maximum(1 - evidence.own * unknown[0], 1e-3)
-        own = evidence.own / precision.own / (1 + evidence.own * (newton.z**2 @ unknown) / others)
+        others = np.maximum(1 - evidence.own * doubt[0], 1e-3)
+        own = evidence.own / precision.own / (1 + evidence.own * (newton.z**2 @ doubt) / others)
         level = evidence.level / (evidence.level + precision.level)
 
         before = self.columns
