@@ -1,6 +1,7 @@
 """Real processes on loopback, for tests and benchmarks: a Redis server and `armwise serve`."""
 
 import os
+import secrets
 import shutil
 import signal
 import socket
@@ -15,11 +16,23 @@ import redis
 
 ROOT = Path(__file__).parent.parent
 SOURCE = os.pathsep.join(str(ROOT / folder) for folder in ("service", "policies", "lab", "client", "."))
+HOST = "127.0.0.1"
+
+_given_out = set()
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Below those of outgoing connections, so that it stays free over a restart. So is its Cluster bus."""
+    while True:
+        port = 10_000 + secrets.randbelow(10_000)
+        with (
+            suppress(OSError),
+            socket.create_server((HOST, port)),
+            socket.create_server((HOST, port + 10_000)),
+        ):
+            if port not in _given_out:
+                _given_out.add(port)
+                return port
 
 
 def redis_binary():
