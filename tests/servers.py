@@ -107,6 +107,9 @@ class RedisServer(Process):
         fixed = ["--port", self.port, "--bind", "127.0.0.1", "--appendonly", "yes", "--save", ""]
         super().__init__([redis_binary(), *fixed, *options], folder, core=core)
 
+    def __exit__(self, *error):
+        self.stop(signal.SIGKILL)  # A replica that is writing its first file ignores SIGTERM.
+
     def client(self):
         return redis.Redis.from_url(self.url, protocol=2)
 

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import threading
+import time
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 
@@ -98,6 +99,18 @@ def redis_frozen(stage):
     stage.wait(10)
     readers.await_mode("degraded")
     redis.child.send_signal(signal.SIGCONT)
+    return stage.audit()
+
+
+@scenario
+def redis_slow(stage):
+    """Every round trip to Redis takes 100 ms."""
+    proxy = stage.enter_context(Proxy(stage.redis()))
+    readers = stage.load(stage.service(proxy))
+    proxy.on_request = proxy.on_reply = lambda chunk, port: time.sleep(0.05) or PASS
+    stage.wait(3)
+    readers.await_progress(of=lambda books: books.modes.total())
+    proxy.behave()
     return stage.audit()
 
 

@@ -1,12 +1,12 @@
+import shutil
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from tests.faults.fleets import QUICK_SYNC, Cluster, Watched, replicas_of, tell
 from tests.faults.proxy import Proxy
-from tests.servers import HOST, eventually, redis_binary
+from tests.servers import HOST, eventually
 
 pytestmark = pytest.mark.system
 
@@ -99,7 +99,7 @@ def test_a_replica_that_has_only_just_joined_is_waited_for(stage):
 def test_a_backup_tool_is_not_taken_for_a_replica(stage):
     primary = stage.redis(*QUICK_SYNC)
     backend = Backend(stage, stage.service(primary))
-    cli = Path(redis_binary()).with_name("redis-cli")
+    cli = shutil.which("redis-cli") or pytest.skip("it needs redis-cli")
     with subprocess.Popen([cli, "-p", str(primary.port), "--replica"], stdout=subprocess.DEVNULL) as tool:
         try:
             eventually(lambda: replicas_of(primary))

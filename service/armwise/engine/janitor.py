@@ -97,5 +97,8 @@ class Janitor:
 
     async def _relist(self, name: str) -> None:
         """A deletion can strike a name off just after it was made again."""
-        if await Definitions(self._worker.link).read(name):
+        definitions = Definitions(self._worker.link)
+        if await definitions.read(name) and not await self._registry.has(name):
             await self._registry.add(name)
+            if not await definitions.read(name):  # Deleted meanwhile. Left listed, it would look lost.
+                await self._registry.remove(name)

@@ -1,6 +1,6 @@
 """The default store: a private Redis server on a Unix socket, with its data in one folder.
 
-serve.lock    held by the `serve` that owns the folder
+serve.lock    held by the `serve` that owns the folder; has its pid
 server.lock   held by the server itself, so that one left behind by `kill -9` is noticed; has its pid
 server.json   which kind of server wrote the data, and that there is data
 """
@@ -47,6 +47,8 @@ def embedded_store(folder: Path, megabytes: int) -> Iterator[str]:
             raise CannotStart(
                 f"Another `armwise serve` is using {folder}. Stop it, or name another --data-dir."
             )
+        owner.truncate(0)
+        print(os.getpid(), file=owner, flush=True)
         socket = folder / _SOCKET
         if len(bytes(socket)) > _LONGEST_SOCKET_PATH:
             shortcut = Path(stack.enter_context(TemporaryDirectory(prefix="armwise-"))) / "data"
@@ -103,7 +105,7 @@ class _Server:
                 log.error("The embedded store has stopped; starting it again.")
                 try:
                     self.start()
-                except CannotStart as error:
+                except (CannotStart, redis.RedisError, OSError) as error:
                     log.error(error)
                     self._process.terminate()
             time.sleep(1)
@@ -123,6 +125,8 @@ class _Server:
             "appendonly": "yes",
             "appendfsync": "always",
             "save": "",
+            "repl-diskless-sync": "yes",  # A backup starts at once, and leaves no dump.rdb behind.
+            "repl-diskless-sync-delay": "0",
             "maxmemory": f"{self._megabytes}mb",
             "maxmemory-policy": "noeviction",
             "hash-max-ziplist-entries": "1024",  # Keeps sticky users packed up to about 14 million.
