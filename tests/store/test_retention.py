@@ -72,7 +72,7 @@ async def test_deleting_leaves_no_key_behind(world, api, sticky):
     await api.results()
 
     assert (await api.delete("/experiments/e")).status_code == 204
-    assert await world.redis.keys() == [b"armwise:store"]
+    assert await world.redis.keys() == [b"armwise:{@}:store"]
 
 
 async def test_no_key_has_a_time_to_live(world, api):

@@ -87,7 +87,7 @@ async def put_experiment(
 ) -> Experiment:
     """Create the experiment or replace its settings. What is known stays, and so does a pin."""
     settings = Settings.model_construct(**_fields(parse(ExperimentSettings, await request.body())))
-    if await engine.definitions.put(name, settings):
+    if await engine.put(name, settings):
         response.status_code = 201
     return await get_experiment(name, engine)
 

@@ -8,7 +8,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, suppress
 from typing import TypeVar
 
 from armwise.engine.decision_ids import experiment_of
@@ -22,6 +22,7 @@ from armwise.store.definitions import Definition, Definitions
 from armwise.store.registry import Registry
 from armwise_policies.analysis.results import Results
 from armwise_policies.experiment import Experiment
+from armwise_policies.settings import Settings
 
 _FLUSH_SECONDS = 0.25
 
@@ -35,23 +36,28 @@ class Engine:
         self.desks = Desks(worker)
         self.definitions = Definitions(worker.link)
         self.janitor = Janitor(worker, self.desks)
+        self._chores: list[asyncio.Task[None]] = []
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        with suppress(Unavailable):  # It is logged, and the janitor keeps trying.
-            await self.janitor.open_store()
-        chores = [asyncio.create_task(self.janitor.run()), asyncio.create_task(self._flush_metrics())]
-        try:
+        async with aclosing(self):
+            with suppress(Unavailable):  # It is logged, and the janitor keeps trying.
+                await self.janitor.open_store()
+            self._chores = [
+                asyncio.create_task(self.janitor.run()),
+                asyncio.create_task(self._flush_metrics()),
+            ]
             yield
-        finally:
-            for chore in chores:
-                chore.cancel()
-            await asyncio.wait(chores)
-            for desk in list(self.desks.values()):
-                desk.learner.leave()
-                await desk.learner.stopped()
-            self.worker.metrics.flush()
-            await self.worker.link.close()
+
+    async def aclose(self) -> None:
+        for chore in self._chores:
+            chore.cancel()
+        await asyncio.gather(*self._chores, return_exceptions=True)
+        for desk in list(self.desks.values()):
+            desk.learner.leave()
+            await desk.learner.stopped()
+        self.worker.metrics.flush()
+        await self.worker.link.close()
 
     async def choose(self, requests: Sequence[ChooseRequest]) -> list[Decision | Problem]:
         return await _by_experiment([request.experiment for request in requests], requests, self._choose)
@@ -82,6 +88,12 @@ class Engine:
     async def all_definitions(self) -> list[Definition]:
         names = await Registry(self.worker.link).names()
         return [each for each in await asyncio.gather(*map(self.definitions.read, names)) if each]
+
+    async def put(self, name: str, settings: Settings) -> bool:
+        """Create the experiment or replace its settings. Returns whether it is new."""
+        created = await self.definitions.put(name, settings)
+        await self.desks[name].learner.reload()  # From now on this worker can answer without the store.
+        return created
 
     async def pin(self, name: str, arm: str | None) -> None:
         listed = [each.id for each in (await self.definitions.require(name)).settings.listed]

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 from armwise.engine.pacer import PERIOD
 from armwise.engine.replica import Lost, Replica, View
@@ -12,7 +11,7 @@ from armwise.engine.worker import Worker
 from armwise.errors import Overloaded, Unavailable, UnknownExperiment
 from armwise.store.definitions import Definitions
 from armwise.store.link import Purpose
-from armwise.store.log import Claim
+from armwise.store.log import Claim, Poll
 from armwise.store.shelf import Shelf
 
 log = logging.getLogger(__name__)
@@ -29,70 +28,48 @@ class Learner:
         self.gone = False
         self._awake_until = 0.0
         self._task: asyncio.Task[None] | None = None
-        self._first_round = asyncio.Event()
+        self._round_over = asyncio.Event()
+
+    @property
+    def awake(self) -> bool:
+        return self._task is not None
 
     async def view(self) -> View:
         """The present view. After a sleep it is first brought up to date, if that is quick."""
         if self.gone or self.replica.view is None:
             await self._open()
-        if isinstance(self.trouble, Lost):  # The store answers, and may have been given it again.
-            with suppress(Unavailable):
-                await self.reload()
-        elif self._task is None:
-            self.wake()
-            await self._one_round(within=PERIOD)
+        outdated = not self.awake or isinstance(self.trouble, Lost)  # A lost one may have been made again.
         self.wake()
+        if outdated:
+            self._round_over.clear()
+            timer = asyncio.get_running_loop().call_later(PERIOD, self._round_over.set)
+            await self._round_over.wait()
+            timer.cancel()
         assert self.replica.view
         return self.replica.view
+
+    def wake(self) -> None:
+        self._awake_until = time.monotonic() + _AWAKE_SECONDS
+        if self._task is None and not self.gone:
+            self._task = asyncio.create_task(self._run())
 
     async def reload(self) -> None:
         """Take on the stored settings and state, without folding."""
         await self._round("never")
 
-    def wake(self) -> None:
-        self._awake_until = time.monotonic() + _AWAKE_SECONDS
-        if self._task is None and not self.gone:
-            self._first_round.clear()
-            self._task = asyncio.create_task(self._run())
-
-    async def _one_round(self, within: float) -> None:
-        """Wait for the first round since waking, but no longer than this."""
-        timer = asyncio.get_running_loop().call_later(within, self._first_round.set)
-        await self._first_round.wait()
-        timer.cancel()
-
-    async def _round(self, claim: Claim) -> bool:
-        """Returns whether there is more to fold at once."""
-        try:
-            poll = await self.replica.round(claim)
-        except Unavailable as error:
-            self.trouble = error
-            raise
-        except UnknownExperiment:
-            self.leave()
-            raise
-        self.trouble = None
-        if poll.has_work:
-            self.wake()
-        return poll.fresh.more or poll.due.more
-
-    async def tend(self) -> bool:
-        """One round that nobody waits for. Returns whether there is more to fold at once."""
+    async def tend(self) -> Poll | None:
+        """One round that nobody waits for, so a failure gives None."""
         try:
             if self.replica.view is None:  # First a snapshot, so that not even a failing fold stops /choose.
                 await self.reload()
             return await self._round("if_free")
         except (Unavailable, Overloaded, UnknownExperiment):
-            return False
+            return None
         except Exception:
             self._worker.metrics.fold_errors.inc()
             log.exception("Folding %r failed. Nothing is lost; it will be tried again.", self._name)
             await asyncio.sleep(1)
-            return False
-
-    @property
-    def awake(self) -> bool:
-        return self._task is not None
+            return None
 
     def leave(self) -> None:
         """Stop for good: the experiment is deleted, or the worker is closing."""
@@ -105,7 +82,7 @@ class Learner:
             await asyncio.wait([self._task])
 
     async def _open(self) -> None:
-        try:
+        try:  # Asked on the impatient connection first, so that a hung store gives a quick 503.
             if await Definitions(self._worker.link).read(self._name, Purpose.DECISIONS) is None:
                 raise UnknownExperiment(self._name)
             await self.reload()
@@ -114,16 +91,35 @@ class Learner:
             if self.replica.view is None:
                 self._on_gone()
 
+    async def _round(self, claim: Claim) -> Poll:
+        try:
+            poll = await self.replica.round(claim)
+        except Unavailable as error:
+            self.trouble = error
+            raise
+        except UnknownExperiment:
+            self.leave()
+            raise
+        self.trouble = None
+        if poll.has_work:
+            self.wake()
+        return poll
+
     async def _run(self) -> None:
-        steps = self.replica.steps
+        """Until requests have stopped, and all that they wrote has been folded by someone."""
+        steps, written = self.replica.steps, 0
         try:
             while not self.gone:
-                started, spent = time.monotonic(), steps.spent
-                behind = await self.tend()
-                self._first_round.set()
-                if started > self._awake_until:
+                in_use, spent = time.monotonic() < self._awake_until, steps.spent
+                poll = await self.tend()
+                self._round_over.set()
+                if poll and in_use:
+                    written = poll.head
+                elif time.monotonic() > self._awake_until and (
+                    not poll or poll.fresh.last >= min(written, poll.head)
+                ):
                     break
-                if not behind:
+                if not (poll and poll.behind):
                     await self._worker.pacer.rest(steps.spent - spent)
         finally:
             self._task = None

@@ -104,4 +104,4 @@ class Modes:
             proposal.after = self._view.ids.read(request.after)
             if proposal.after is None:
                 raise Invalid("after: it is not a decision_id of this experiment")
-        proposal.state = self._offers.state(request.state, getattr(self._view.snapshot, "states", ()))
+        proposal.state = self._offers.state(request.state, self._view.snapshot.states)

@@ -133,7 +133,9 @@ class Replica:
             self._worker.metrics.reward_delay.observe_all(rewarded.arrived - rewarded.of.time)
 
     async def _trim(self, definition: Definition, poll: Poll) -> None:
-        up_to, last_decision = self.ledger.droppable(all_settled=self._worker.store_is_tight)
+        up_to, last_decision = self.ledger.droppable(
+            all_settled=self._worker.link.is_tight(self._shelf.keys.meta)
+        )
         if self._token and up_to > poll.trimmed:
             await self._shelf.log.trim(definition.secret, up_to, last_decision)
 

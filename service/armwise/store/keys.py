@@ -1,7 +1,8 @@
 """Every key that armwise writes. None has a TTL, and one experiment's keys share a Cluster slot.
 
-armwise:store                   hash    the storage format, and an id that tells one store from another
-armwise:experiments             set     their names
+armwise:{@}:store               hash    the storage format, and an id that tells one store from another
+armwise:{@}:experiments         set     their names
+armwise:replicas[:{N}]          hash    how many replicas a reward must reach; see durability.py
 armwise:{name}:meta             hash    settings, pin, clock, cursors and lease; see lua/prelude.lua
 armwise:{name}:history          list    every revision of the settings
 armwise:{name}:log              stream  blocks of decisions and of rewards; see entries.py
@@ -13,8 +14,8 @@ armwise:{name}:companions       zset    those catalogs and marks, by the last en
 armwise:{name}:users:B          hash    bucket B of a sticky experiment's users; see users.py
 """
 
-STORE = "armwise:store"
-EXPERIMENTS = "armwise:experiments"
+STORE = "armwise:{@}:store"
+EXPERIMENTS = "armwise:{@}:experiments"
 
 
 class Keys:

@@ -11,6 +11,9 @@ from armwise.store.link import Link, Purpose
 
 FOLD_BYTES = 2**21
 EXPORT_BYTES = 2**15
+_SHORTEST_PAUSE = TICKS // 25
+_STATE_BYTES_A_SECOND = 2**23
+"""However many workers there are, folds are spaced so as to write no more than this."""
 
 Claim = Literal["never", "if_free", "always"]
 """When a poll takes the lease, and with it the entries to fold."""
@@ -49,6 +52,11 @@ class Poll(NamedTuple):
     @property
     def has_work(self) -> bool:
         return self.fresh.size + self.due.size > 0
+
+    @property
+    def behind(self) -> bool:
+        """Whether there was more to fold than fits in a page."""
+        return bool(self.fresh.more or self.due.more)
 
     @property
     def lag(self) -> float:
@@ -98,6 +106,9 @@ class Log:
         """Store the state that came of this poll. Returns its token, or None if another worker was first."""
         token = token_hex(8)
         named = {"previous": poll.token, "token": token, "folded": poll.fresh.last, "settled": poll.due.last}
+        named["pause"] = (
+            0 if poll.behind else max(_SHORTEST_PAUSE, len(state) * TICKS // _STATE_BYTES_A_SECOND)
+        )
         won = await self._link.run("swap", [self._keys.meta, self._keys.state], named, state)
         return token if won else None
 

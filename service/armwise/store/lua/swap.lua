@@ -7,6 +7,6 @@ if token ~= args.previous then return 0 end
 write_even_if_full()
 redis.call('SET', STATE, ARGV[2])
 redis.call('HSET', META, 'token', args.token, 'folded', digits(args.folded), 'settled', digits(args.settled))
--- The lease now only spaces the folds, however many workers there are.
-redis.call('HSET', META, 'leased_until', digits(wall_clock() + 40000))
+-- The lease now only keeps the next fold from coming too soon.
+redis.call('HSET', META, 'lessee', '', 'leased_until', digits(wall_clock() + args.pause))
 return 1
