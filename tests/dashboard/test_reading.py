@@ -71,7 +71,7 @@ def test_arm_ids_stay_text(backend, visit, screen):
     assert_sound(page)
 
 
-def test_a_thousand_arms_show_the_best_first_and_a_search_outlasts_updates(backend, visit):
+def test_a_thousand_arms_show_the_busiest_first_and_a_search_outlasts_updates(backend, visit):
     url = backend.define("many", arms=[f"story {number}" for number in range(1_000)])
     for _ in range(6):
         backend.play("many", 3_000, lambda arm: 0.9 if arm == "story 617" else 0.02)
@@ -82,6 +82,8 @@ def test_a_thousand_arms_show_the_best_first_and_a_search_outlasts_updates(backe
     expect(page.locator("#traffic .legend")).to_contain_text("story 617")
     assert_sound(page)
 
+    page.get_by_role("button", name="Show more").click()
+    expect(names).to_have_count(20)
     page.get_by_role("searchbox").fill("Story 99")
     backend.play("many", 1)
     expect(page.locator("#totals")).to_contain_text("18,001")
@@ -110,6 +112,16 @@ def test_a_journey_shows_each_states_best_arm_and_value(backend, visit):
 
     expect(page.locator("#states td")).to_have_text(["<cart>", "offer", "200", f"{state['value']:.4g}"])
     assert_sound(page)
+
+
+def test_arms_keep_their_listed_order_until_a_column_is_chosen(backend, visit):
+    url = backend.define("sorted", arms=["poor", "good", "fair"], **EVEN)
+    backend.play("sorted", 900, {"poor": 0.1, "good": 0.9, "fair": 0.5}.get)
+    page = visit(url)
+
+    expect(page.locator("#arms .id")).to_have_text(["poor", "good", "fair"])
+    page.get_by_role("button", name="Reward rate").click()
+    expect(page.locator("#arms .id")).to_have_text(["good", "fair", "poor"])
 
 
 def test_times_are_in_the_viewers_zone(backend, visit):

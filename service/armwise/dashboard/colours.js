@@ -3,7 +3,7 @@
 import { sum } from "./format.js";
 
 const PALETTE = Array.from({ length: 8 }, (_, at) => `colour-${at}`);
-const LEADERS = 4;
+const REAL_CHANCE = 0.15;
 
 export class Colours {
   #byArm = new Map();
@@ -29,15 +29,13 @@ export class Colours {
 
 const idIn = (arm) => arm.arm;
 
-const thousandths = (arm) => Math.round(1000 * arm.probability_best);
+export const likeliestFirst = (arms) => arms.toSorted((a, b) => b.probability_best - a.probability_best);
 
-/** Arms with next to no chance go by their mean. */
-export const likeliestFirst = (arms) =>
-  arms.toSorted((a, b) => thousandths(b) - thousandths(a) || b.mean - a.mean);
+export const busiestFirst = (arms) => arms.toSorted((a, b) => b.decisions - a.decisions);
 
-/** The likeliest to be best, and then the most served. */
+/** Those with a real chance of being best, and then the most served. */
 function notable(results, timeline) {
-  const leaders = likeliestFirst(results.arms).slice(0, LEADERS);
-  const busiest = timeline.arms.toSorted((a, b) => sum(b.decisions) - sum(a.decisions));
-  return [...new Set([...leaders, ...busiest].map(idIn))].slice(0, PALETTE.length);
+  const leaders = results.arms.filter((arm) => arm.probability_best > REAL_CHANCE);
+  const followed = timeline.arms.map(({ arm, decisions }) => ({ arm, decisions: sum(decisions) }));
+  return [...new Set([...leaders, ...busiestFirst(followed)].map(idIn))].slice(0, PALETTE.length);
 }

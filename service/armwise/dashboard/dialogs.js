@@ -49,8 +49,8 @@ const linesOf = (text) =>
     .filter(Boolean);
 
 const PURPOSES = {
-  earn: { text: "Earn the most: move traffic to the best arm", settings: { goal: "earn" } },
-  test: { text: "A/B test: each user keeps one arm", settings: { goal: "learn", sticky: true } },
+  earn: { text: "Earn: favour the best arm", settings: { goal: "earn" } },
+  test: { text: "A/B test: one arm for each user", settings: { goal: "learn", sticky: true } },
 };
 
 export function createExperiment() {

@@ -72,7 +72,7 @@ export const moment = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", 
 export const label = (id) => (/^\s|\s$|\p{Cc}/u.test(id) ? JSON.stringify(id) : id);
 
 /** Cut down to fit in a sentence. */
-export const shortened = (text) => text.replace(/^(.{60}).{4,}$/su, "$1…");
+export const shortened = (text) => text.replace(/^(.{45}).{4,}(.{15})$/su, "$1…$2");
 
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 

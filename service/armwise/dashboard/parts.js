@@ -17,7 +17,11 @@ export const empty = (text) => p({ class: "empty" }, text);
 export const badge = (text, tone = "") => span({ class: `badge ${tone}` }, text);
 
 /** Users' text: isolated, so that a right-to-left id cannot reorder what stands around it. */
-export const named = (id) => bdi({ class: "id", title: id }, label(id));
+export function named(id) {
+  // Addresses and paths differ at their ends, so it is their middle that gives way when there is no room.
+  const [, start = label(id), end] = label(id).match(/^([!-~]{16,})([!-~]{10})$/) ?? [];
+  return bdi({ class: "id", title: id }, span(start), end);
+}
 
 /** An id within a sentence. */
 export const quoted = (id) => html.q(bdi({ title: id }, shortened(label(id))));

@@ -1,7 +1,7 @@
 // The table of arms, with their rates and intervals.
 
 import { intervalBar, scale } from "../charts/plot.js";
-import { likeliestFirst } from "../colours.js";
+import { busiestFirst, likeliestFirst } from "../colours.js";
 import { pin } from "../dialogs.js";
 import { html } from "../dom.js";
 import { chance, count, idOf, range, share, styleOf } from "../format.js";
@@ -15,7 +15,7 @@ const ORDERS = {
   listed: (arms) => arms,
   best: likeliestFirst,
   mean: (arms) => arms.toSorted((a, b) => b.mean - a.mean),
-  decisions: (arms) => arms.toSorted((a, b) => b.decisions - a.decisions),
+  decisions: busiestFirst,
 };
 
 export function armsCard(scene) {
@@ -23,7 +23,7 @@ export function armsCard(scene) {
   if (!results.arms.length) return null;
   const style = styleOf(experiment.reward);
   // A few arms stay in their listed order, so that rows do not swap under the pointer.
-  const order = scene.order ?? (results.arms.length > armBrowser.rows ? "best" : "listed");
+  const order = scene.order ?? (results.arms.length > armBrowser.rows ? "decisions" : "listed");
   const { shown, search, footer } = armBrowser.browse(ORDERS[order](results.arms), ({ arm }) => arm);
 
   function sorter(name, key) {

@@ -5,7 +5,7 @@ import { duration, percent, plural, share, sum } from "../format.js";
 import { card, empty } from "../parts.js";
 
 const FEWEST_PLACES = 5;
-const MOST_LABELS = 8;
+const MOST_LABELS = 6;
 
 /** The shortest of the limits within which this share of the rewards arrived. */
 export function delayCovering(delays, part) {

@@ -2,7 +2,7 @@
 
 import { Periods } from "../charts/periods.js";
 import { box, dots, legend, line, plot, scale, ticks } from "../charts/plot.js";
-import { count, label, percent, share, styleOf, sum } from "../format.js";
+import { count, label, percent, share, shortened, styleOf, sum } from "../format.js";
 import { card, empty, named } from "../parts.js";
 import { delayCovering } from "./delays.js";
 
@@ -46,7 +46,9 @@ export function trafficCard({ timeline, colours, results }) {
   });
   const readings = periods.readings((at) => [
     `${count(totals[at])} shown`,
-    ...layers.map((layer) => `${share(shareOf(layer, at))}  ${label(layer.name)}`),
+    ...layers
+      .filter(({ shown }) => shown[at])
+      .map((layer) => `${share(shareOf(layer, at))}  ${shortened(label(layer.name))}`),
   ]);
   return card(
     head,
@@ -91,7 +93,7 @@ export function rewardCard({ experiment, timeline, colours, results }) {
   const readings = periods.readings((at) =>
     lines
       .filter(({ shown }) => shown[at])
-      .map(({ means, name }) => `${style.value(means[at])}  ${label(name)}`),
+      .map(({ means, name }) => `${style.value(means[at])}  ${shortened(label(name))}`),
   );
   return card(
     head,

@@ -1,5 +1,6 @@
 // The tables of a journey's states, and of further outcomes.
 
+import { busiestFirst } from "../colours.js";
 import { html } from "../dom.js";
 import { amount, count, lift, liftRange, styleOf } from "../format.js";
 import { armName, card, empty, figure, named, table } from "../parts.js";
@@ -11,8 +12,8 @@ const MOST_ARMS = 10;
 
 export function statesCard({ results, colours, stateBrowser }) {
   if (!results.states?.length) return null;
-  const busiest = results.states.toSorted((a, b) => b.decisions - a.decisions);
-  const { shown, search, footer } = stateBrowser.browse(busiest, ({ state }) => state);
+
+  const { shown, search, footer } = stateBrowser.browse(busiestFirst(results.states), ({ state }) => state);
   const rows = shown.map(({ state, best_arm: best, decisions, value }) =>
     tr(
       td(named(state)),
@@ -40,7 +41,7 @@ export function metricsCard({ experiment, results, colours }) {
   const metrics = Object.entries(experiment.metrics);
   if (!metrics.length) return null;
   const arms = results.arms.filter((arm) => Object.keys(arm.metrics).length);
-  const busiest = arms.length > MOST_ARMS ? arms.toSorted((a, b) => b.decisions - a.decisions) : arms;
+  const busiest = arms.length > MOST_ARMS ? busiestFirst(arms) : arms;
   const head = {
     id: "metrics",
     title: "Further outcomes",
