@@ -17,6 +17,8 @@ Call = Callable[[str, str, Any], Any]
 """Takes a method, a path and a body, and returns the service's reply."""
 
 _TICK_SECONDS = 0.1
+_LONGEST_TICK = 0.5
+"""After a stall, such as a laptop's sleep, the readers that were missed do not all come at once."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,11 @@ PAGES = (
         "front-page",
         rates={
             "Council passes the budget": 0.030,
-            "Ten soups for a cold week": 0.062,
-            "Otters return to the river": 0.090,
-            "Rail fares to rise in May": 0.045,
-            "Late goal settles the derby": 0.072,
-            "What the new tax means for you": 0.052,
+            "Ten soups for a cold week": 0.055,
+            "Otters return to the river": 0.100,
+            "Rail fares to rise in May": 0.040,
+            "Late goal settles the derby": 0.065,
+            "What the new tax means for you": 0.050,
         },
         settings={"reward": {"window_seconds": 10}, "holdout": 0.1},
         readers_a_second=600,
@@ -105,14 +107,16 @@ class Readers:
 def visit(url: str, key: str, on_ready: Callable[[], object], stop: threading.Event) -> None:
     """Create the experiments at this address, and send readers until told to stop."""
     readers = Readers(partial(_call, url, key), np.random.default_rng())
-    ready = False
+    ready, last = False, time.monotonic()
     while not stop.wait(_TICK_SECONDS):
         try:
             if not ready:
                 readers.create_experiments()
                 on_ready()
                 ready = True
-            readers.tick(time.monotonic(), _TICK_SECONDS)
+            now = time.monotonic()
+            seconds, last = min(now - last, _LONGEST_TICK), now
+            readers.tick(now, seconds)
         except OSError:  # The service is stopping, or its store is away, which it logs itself.
             continue
 

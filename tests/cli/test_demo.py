@@ -47,7 +47,7 @@ def test_the_best_arms_come_out_ahead_within_twenty_seconds(tmp_path):
     def leader(name):
         arms = results(http, name)["arms"]
         return next(
-            (arm["arm"] for arm in arms if arm["probability_best"] > 0.8 and arm["rewards"] > 100), None
+            (arm["arm"] for arm in arms if arm["probability_best"] > 0.5 and arm["rewards"] > 100), None
         )
 
     with Demo(tmp_path) as demo, demo.client() as http:

@@ -20,7 +20,7 @@ class OneArm:
         return {"results": [{"arm": self.arm, "decision_id": at} for at in range(first, len(self.shown))]}
 
 
-@pytest.mark.parametrize(("arm", "rate"), [("Otters return to the river", 0.09), ("Added by hand", 0.0585)])
+@pytest.mark.parametrize(("arm", "rate"), [("Otters return to the river", 0.1), ("Added by hand", 0.34 / 6)])
 def test_readers_click_at_the_arms_rate_and_late(arm, rate):
     service = OneArm(arm)
     readers = Readers(service, np.random.default_rng(0))
