@@ -31,8 +31,11 @@ class Site:
     def chances(self, *contexts):
         return self.experiment.snapshot(self.rng).probabilities(self.ask(contexts))
 
+    def belief(self):
+        return Belief(self.experiment.knowledge, self.experiment.settings)
+
     def scores(self, *contexts):
-        return Belief(self.experiment.knowledge, self.experiment.settings).scores(self.ask(contexts))
+        return self.belief().scores(self.ask(contexts))
 
     def serve(self, contexts, reward, count=1, delay=0.0):
         """One second of the policy's own choices. `reward(arm, slot)` gets (requests, count) arrays."""

@@ -63,6 +63,13 @@ def test_pooled_rows_give_the_log_odds_and_their_textbook_error(site, rates):
     assert np.linalg.norm(page.scores(*SEGMENTS)[1], axis=1) == pytest.approx(error, rel=0.15)
 
 
+@pytest.mark.parametrize("rate", [0.3, 0.6, 0.7, 0.8, 0.9, 0.97])
+def test_one_fold_finds_a_rate_that_is_far_from_the_usual_one(site, rate):
+    page = site("a")
+    page.show([0] * 1000, [None] * 1000, np.arange(1000) < 1000 * rate)
+    assert 1 - page.belief().headroom(page.scores(None)[0]) == pytest.approx(rate, abs=0.02)
+
+
 def test_amounts_give_the_means_and_their_textbook_error(site):
     page, means = site(reward={"kind": "numeric"}), 1000 + 100 * RATES
     for _ in range(20):

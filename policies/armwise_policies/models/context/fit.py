@@ -19,7 +19,9 @@ from armwise_policies.models.context.pool import Pool
 from armwise_policies.models.context.rows import Design, lower_halves, padded
 from armwise_policies.models.context.variances import Variances
 
-_MOST_STEPS = 8
+_MOST_STEPS = 10
+_LONGEST_STEP = 2.0
+"""In log-odds. A longer one may land where the curve is flat, and the next one as far on the other side."""
 _CLOSE_ENOUGH = 0.05
 """A step that moves the typical score by less than this is the last."""
 
@@ -115,7 +117,8 @@ class Fit:
         newton, gradient = self._equations(scatter, mean, residual, curvature)
         step = newton.solve(gradient)
         change = design.times(step.own) + step.level[design.cohort]
-        length = self._step_length(score, change, exposure, gradient.dot(step))
+        reach = float(curvature @ change**2 / max(curvature.sum(), 1e-200)) ** 0.5 if link.curved else 0.0
+        length = self._step_length(score, change, exposure, gradient.dot(step), reach)
         posterior.own, posterior.shared, self.level[:] = (
             now + length * move for now, move in zip(self._weights(), step, strict=True)
         )
@@ -123,9 +126,7 @@ class Fit:
         moved = posterior.variances.learn(
             Parts(*(each / link.scale for each in self._departures())), newton, self.layout
         )
-        if link.curved:
-            moved = max(moved, float(curvature @ change**2 / max(curvature.sum(), 1e-200)) ** 0.5)
-        return newton, moved
+        return newton, max(moved, reach)
 
     def _equations(
         self, scatter: Floats, mean: Floats, residual: Floats, curvature: Floats
@@ -147,12 +148,14 @@ class Fit:
         gradient = Parts(own - prior.own, self.z.T @ prior.own - prior.shared, level - prior.level)
         return Newton(hessians, cross, self.z, precision), gradient
 
-    def _step_length(self, score: Floats, change: Floats, exposure: Floats, gain: float) -> float:
+    def _step_length(
+        self, score: Floats, change: Floats, exposure: Floats, gain: float, reach: float
+    ) -> float:
         """Halve the step while it ends on a steep downward slope of the log posterior."""
-        mean, length = self.link.mean(score), 1.0
+        mean, length = self.link.mean(score), _LONGEST_STEP / max(reach, _LONGEST_STEP)
         for _ in range(12 * self.link.curved):
             bend = self.link.mean(score + length * change) - mean - length * self.link.slope(mean) * change
-            if (1 - length) * gain - (exposure * change) @ bend >= -0.5 * abs(gain):
+            if (1 - length) * gain - (exposure * change) @ bend >= -0.2 * abs(gain):
                 break
             length /= 2
         return length
