@@ -13,7 +13,8 @@ from benchmarks.harness import process_status, rig
 from benchmarks.workloads import user
 
 LIVE_ARMS = 20
-NEW_ARMS_A_SECOND = 20
+NEW_ARMS_A_SECOND = 100
+"""Enough to reach every cap within the first few minutes, so that the rest shows whether they hold."""
 BATCHES_A_SECOND = 20
 
 
