@@ -1,6 +1,6 @@
 """The frontpage scenario against a real service, in periods of 100 ms: python -m benchmarks.frontpage_http
 
-Textbook Thompson meets the same articles in the simulator. On a busy machine periods stretch, and it says so.
+Textbook Thompson and the default meet the same articles in the simulator. On a busy machine periods stretch.
 """
 
 import tempfile
@@ -15,7 +15,7 @@ import numpy as np
 import orjson
 import typer
 
-from armwise_lab.simulate.bandit import TEXTBOOK, BanditCase
+from armwise_lab.simulate.bandit import DEFAULT, TEXTBOOK, BanditCase
 from armwise_lab.simulate.case import Request
 from armwise_lab.simulate.choice import choose_cases
 from armwise_lab.simulate.readers import Readers
@@ -73,10 +73,13 @@ def main(
             world, rng = np.random.default_rng(seed).spawn(2)
             ours = play(client, case.name, case, Truth(case.world, case.tests, 0, world), rng)
             period = (time.monotonic() - start) / case.world.periods
-            textbook = case.play(TEXTBOOK, 0, *np.random.default_rng(seed).spawn(2)).curve[-1]
+            textbook, simulated = (
+                case.play(body, 0, *np.random.default_rng(seed).spawn(2)).curve[-1]
+                for body in (TEXTBOOK, DEFAULT)
+            )
             print(
                 f"{case.name:8} textbook {textbook:7,.0f}  ours {ours:7,.0f}  share {ours / textbook:.2f}  "
-                f"mean period {period * 1000:.0f} ms",
+                f"simulated {simulated / textbook:.2f}  mean period {period * 1000:.0f} ms",
                 flush=True,
             )
 
