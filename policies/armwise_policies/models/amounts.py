@@ -28,6 +28,10 @@ class Amounts:
     sums: Floats = field(default_factory=lambda: np.zeros((0, 2)))
     """By arm: the sum of those distances and of their squares, over the decisions whose total is not 0."""
 
+    @property
+    def positive(self) -> bool:
+        return self.lowest == 0 < self.highest
+
     def add(self, rows: Ints, before: Floats, after: Floats, weight: Floats) -> None:
         self.sums = grown(self.sums, rows.max() + 1)
         self.lowest, self.highest = (

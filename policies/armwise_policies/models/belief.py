@@ -66,7 +66,7 @@ class Belief:
             self.unit * values
             for values in (posterior.mean, posterior.quantile(0.025), posterior.quantile(0.975))
         )
-        if self._amounts and self._amounts.lowest == 0 < self._amounts.highest:
+        if self._amounts and self._amounts.positive:
             low = np.maximum(low, 0)
         return Estimates(mean, np.minimum(low, mean), np.maximum(high, mean), posterior.probability_best())
 
@@ -97,14 +97,18 @@ class Belief:
         )
 
     def pooled(self, arms: Sequence[Arm]) -> Normal:
-        """Under the prior that the other arms have taught. In log odds if binary, else in `unit`s."""
+        """Under the prior that the other arms have taught, on a scale on which it is about normal.
+
+        That is log odds if binary, the logarithm if no reward has been negative, and otherwise `unit`s.
+        """
         rows, priors = self._table.find(arms), self._priors(arms)
         decisions, rewards = self._current_evidence[:, rows]
         if self._amounts:
             odds = log_odds(self._population, decisions, rewards)
             rates = special.expit(odds.mean)
             chance = Normal(rates, rates * (1 - rates) * odds.deviation)
-            return self._times_size(chance, self._sizes.posterior(rows), rows, priors)
+            value = self._times_size(chance, self._sizes.posterior(rows), rows, priors)
+            return _logarithm(value) if self._amounts.positive else value
         if not priors[1].any():
             return log_odds(self._population, decisions, rewards)
         mean, weight = _trusted(priors, decisions, rewards)
@@ -178,6 +182,12 @@ def _doubted(decisions: Floats, rewards: Floats, doubt: Floats) -> Floats:
     decisions = np.maximum(decisions, rewards)
     missed = (decisions - rewards + 1) / (decisions + 1)
     return np.array([decisions, rewards]) / (1 + doubt * rewards / np.maximum(missed, np.sqrt(doubt)))
+
+
+def _logarithm(value: Normal) -> Normal:
+    """The log-normal of the same relative variance. An amount that looks low may well be much higher."""
+    mean = np.maximum(value.mean, 0.1 * value.deviation)
+    return Normal(np.log(mean), np.sqrt(np.log1p((value.deviation / mean) ** 2)))
 
 
 @lru_cache(MAX_LIVE_ARMS)
