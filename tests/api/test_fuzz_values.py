@@ -56,7 +56,7 @@ def edges(schema):
 
 @st.composite
 def experiments(draw, kind):
-    """Settings, and rounds of requests, each with the rewards that follow it and the time that then passes."""
+    """Settings, and rounds of requests, each with its rewards and the time that then passes."""
     options = POLICIES[kind].model_json_schema()["properties"]
     names = draw(st.sets(st.sampled_from(sorted(options.keys() - {"kind"})), max_size=2))
     policy = {"kind": kind, **{name: draw(edges(options[name])) for name in sorted(names)}}

@@ -24,7 +24,7 @@ class Proxy(ThreadingTCPServer):
         self.behave()
 
     def behave(self):
-        """`on_request` and `on_reply` get the chunk and the client's port, and give its fate or other bytes."""
+        """`on_request` and `on_reply` get a chunk and the client's port; they give its fate or new bytes."""
         self.on_request = self.on_reply = lambda chunk, port: PASS
 
     def __enter__(self):

@@ -87,7 +87,7 @@ def redis_killed(stage):
         readers.await_mode("degraded")
         redis.start()
         readers.await_progress()
-    return stage.audit(failover=True)
+    return stage.audit(redis_died=True)
 
 
 @scenario
@@ -167,7 +167,7 @@ def sentinel_failover(stage):
     readers.await_mode("policy")
     old.words += ["--replicaof", HOST, str(fleet.primary.port)]
     old.start()
-    return stage.audit(failover=True)
+    return stage.audit(redis_died=True)
 
 
 @scenario
@@ -184,7 +184,7 @@ def cluster_failover(stage):
     eventually(lambda: cluster.holder("clicks") is not old and replicas_of(cluster.holder("clicks")), 60)
     readers.await_progress()
     cluster.move(others[0], cluster.holder("clicks"), midway=lambda: stage.wait(0.5))
-    return stage.audit(failover=True)
+    return stage.audit(redis_died=True)
 
 
 @scenario

@@ -19,7 +19,7 @@ class Audit:
     unseen: int = 0
     """Decisions on record whose answer never reached the backend."""
     forgotten: int = 0
-    """Decisions that a failover lost, net of those."""
+    """Decisions that died with Redis, net of those."""
     slowest: float = 0.0
 
 
@@ -47,8 +47,8 @@ class Stage(ExitStack):
     def wait(self, seconds):
         time.sleep(seconds if self.full else seconds / 5)
 
-    def audit(self, *, failover=False):
-        """Wait for recovery, and check the books. Only a failover may lose decisions, and none with a reward."""
+    def audit(self, *, redis_died=False):
+        """Wait for recovery, and check the books. Only Redis's death may lose decisions, and no reward."""
         readers = self.readers
         readers.await_progress()
         readers.finish()
@@ -62,7 +62,7 @@ class Stage(ExitStack):
                 _check_rewards(http, name, books, results)
                 extra = results["decisions"] - books.modes["policy"]
                 assert extra <= books.modes["degraded"] + books.unanswered, (name, extra)
-                assert failover or (extra >= 0 and not books.refusals["unknown"]), (
+                assert redis_died or (extra >= 0 and not books.refusals["unknown"]), (
                     name,
                     extra,
                     books.refusals,

@@ -61,11 +61,11 @@ async def test_degraded_decisions_and_their_rewards_teach_nothing(world, api):
     await world.advance(61)
     before = await api.results()
 
-    await world.redis.config_set("min-replicas-to-write", 1)
+    await world.redis.config_set("maxmemory", 1)
     try:
         degraded = await api.choose_many(2_000)
     finally:
-        await world.redis.config_set("min-replicas-to-write", 0)
+        await world.redis.config_set("maxmemory", 0)
     while (await api.choose(record=False))["mode"] == "degraded":
         await asyncio.sleep(0.02)
     outcomes = await api.reward_many([each for each in degraded if each["arm"] == "a"])
@@ -86,8 +86,8 @@ def test_sigterm_lets_a_request_in_flight_finish(stage, workers):
         http.put("/experiments/e", json={"arms": ["a"]})
         body = http.post("/choose", json={"experiment": "e"}).content.split(b",")[0] + b"}"
     caller = stage.enter_context(socket.create_connection((HOST, service.port), timeout=30))
-    head = f"POST /reward HTTP/1.1\r\nhost: {HOST}\r\nexpect: 100-continue\r\ncontent-length: {len(body)}\r\n\r\n"
-    caller.sendall(head.encode())
+    head = ["POST /reward HTTP/1.1", f"host: {HOST}", "expect: 100-continue", f"content-length: {len(body)}"]
+    caller.sendall("\r\n".join([*head, "", ""]).encode())
     assert b"100 Continue" in caller.recv(1_000)
 
     service.child.send_signal(signal.SIGTERM)
