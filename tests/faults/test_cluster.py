@@ -46,7 +46,6 @@ def test_the_url_of_one_node_leads_to_the_rest_and_every_route_keeps_to_its_slot
     assert [key for server in cluster.servers for key in tell(server, "KEYS", "*")] == [STORE.encode()]
 
 
-@pytest.mark.xfail(reason="the names and the identity are on different shards")
 def test_a_shard_that_comes_back_empty_is_not_taken_for_a_deletion(stage, cluster):
     readers = stage.load(stage.service(cluster))
 

@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+from armwise.engine.allowance import Allowance
 from armwise.engine.draws import draw
 from armwise.engine.learner import Learner
 from armwise.engine.messages import ChooseRequest, Decision
@@ -30,15 +31,18 @@ class Chooser(GroupCommit[ChooseRequest, Decision | Problem]):
         super().__init__(self._answer)
         self._worker, self._shelf, self._learner = worker, shelf, learner
         self._pen: Pen | None = None
+        self._allowance, self._others_wait = Allowance(shelf), False
 
     async def _answer(self, requests: list[ChooseRequest]) -> list[Decision | Problem]:
         """One write nearly always does it. What it leaves out, or the store refuses, goes round again."""
         waiting, refusals = dict(enumerate(requests)), 0
         replies: Replies = {}
         while waiting:
+            if not refusals:
+                self._allowance.begin_write(queued=self._others_wait)
             view = await self._learner.view()
             some = dict(islice(waiting.items(), _REQUESTS_PER_WRITE))
-            if self._learner.trouble or refusals > _MAX_REFUSALS:
+            if self._learner.trouble or refusals > _MAX_REFUSALS or self._allowance.used_up:
                 answered = await self._attempt(some, view, degraded=True)
             else:
                 answered = await self._attempt_with_store(some, view)
@@ -46,6 +50,7 @@ class Chooser(GroupCommit[ChooseRequest, Decision | Problem]):
             replies |= answered
             for place in answered:
                 del waiting[place]
+            self._others_wait = bool(waiting or self._queue)
         return [replies[place] for place in range(len(requests))]
 
     async def _attempt_with_store(self, requests: Requests, view: View) -> Replies:
@@ -64,6 +69,8 @@ class Chooser(GroupCommit[ChooseRequest, Decision | Problem]):
         if view.definition.settings.sticky and not degraded:
             seating = Seating(self._shelf, requests)
             await seating.look_up()
+            if self._allowance.used_up:
+                return {}
         if self._pen is None or not self._pen.serves(view):
             self._pen = Pen(self._shelf, view, self._pen)
         pen = self._pen

@@ -61,7 +61,6 @@ class Janitor:
         self._examined.intersection_update(shards)
         if found := [each for each in await asyncio.gather(*map(self._watch, shards)) if each]:
             self.memory = max(found, key=lambda each: (each.share, each.used))
-            self._worker.store_is_tight = self.memory.share > _TIGHT
 
     async def _watch(self, shard: Shard) -> Memory | None:
         link, found = self._worker.link, None

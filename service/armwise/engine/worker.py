@@ -19,5 +19,3 @@ class Worker:
     pacer: Pacer = field(default_factory=Pacer)
     store_identity: str | None = None
     """None until the store has been reached."""
-    store_is_tight: bool = False
-    """Near its memory limit, when settled decisions are dropped at once rather than kept for export."""

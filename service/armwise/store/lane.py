@@ -50,6 +50,11 @@ class Lane(GroupCommit[Call, Any]):
         self._patience = patience
         self._opening: asyncio.Task[Exception | None] | None = None
         self._closed = False
+        self._waited = self._last_wait = 0.0
+
+    def delays(self) -> tuple[float, float]:
+        """Roughly how long it has waited for the server in all, and how long a call made now would."""
+        return self._waited, self._last_wait * (2 if self._task else 1)
 
     async def close(self) -> None:
         """For good."""
@@ -60,8 +65,9 @@ class Lane(GroupCommit[Call, Any]):
         await self._hang_up()
 
     async def _round_trip(self, calls: list[Call]) -> list[Any]:
+        before = self._waited
         try:
-            async with Patience(self._patience):
+            async with Patience(self._patience, self._note_wait):
                 if self._connection.is_connected and not self._opening:
                     try:
                         return await self._converse(calls)
@@ -74,6 +80,11 @@ class Lane(GroupCommit[Call, Any]):
                 await self._hang_up()
             self.fail_waiting(error)
             raise
+        finally:
+            self._last_wait = self._waited - before
+
+    def _note_wait(self, seconds: float) -> None:
+        self._waited += seconds
 
     async def _converse(self, calls: list[Call]) -> list[Any]:
         return await self._exchange(calls)

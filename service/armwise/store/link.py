@@ -68,6 +68,11 @@ class Link:
         shard = self._topology.shard_of(key)
         return shard is not None and shard.is_tight
 
+    def delays(self, key: str) -> tuple[float, float]:
+        """`Lane.delays` for the decisions of the experiment with this key."""
+        shard = self._topology.shard_of(key)
+        return shard.lanes[Purpose.DECISIONS].delays() if shard else (0, 0)
+
     async def ask(self, shard: Shard, *commands: tuple[str, ...], purpose: Purpose) -> list[Any]:
         """Send commands about the server itself. One that it refuses gives None."""
         try:
