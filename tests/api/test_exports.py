@@ -48,7 +48,7 @@ async def test_a_settled_export_stops_at_the_first_open_window(world, api):
 
 async def test_the_totals_can_be_recomputed_from_the_users(api):
     await api.define(arms=["a", "b"], sticky=True, holdout=0.2, reward={"kind": "numeric"})
-    decisions = await api.choose_many([{"user_id": f"u{user}"} for user in range(150)])
+    decisions = await api.choose_many([{"user_id": "u" * user + "é"} for user in range(150)])
     await api.reward_many(decisions[:60], value=2.5)
     await api.reward_many(decisions[:20], value=1, reward_id="second")
 

@@ -10,7 +10,10 @@ from starlette.responses import StreamingResponse
 from armwise.api.problems import declared
 from armwise.api.routing import ExperimentName, TheEngine
 from armwise.engine.engine import Engine
-from armwise.engine.export import Export, Row
+from armwise.engine.exports.log import log_pages
+from armwise.engine.exports.rows import Row
+from armwise.engine.exports.users import user_pages
+from armwise.store.definitions import Definition
 from armwise.store.shelf import Shelf
 
 router = APIRouter(prefix="/experiments/{name}", tags=["exports"])
@@ -37,7 +40,7 @@ async def export_log(
     settled: Annotated[bool, Query(description="Stop at the first decision whose window is open.")] = False,
 ) -> JsonLines:
     """The decisions that are kept, oldest first, with a line for each slot."""
-    return await _stream((await _export(engine, name)).log(cursor, settled_only=settled), limit)
+    return await _stream(log_pages(*await _source(engine, name), cursor, settled_only=settled), limit)
 
 
 @router.get("/users", responses=declared(404, 409), **_STREAM)
@@ -45,11 +48,11 @@ async def export_users(
     name: ExperimentName, engine: TheEngine, cursor: Cursor = None, limit: Limit = None
 ) -> JsonLines:
     """A line for each user that a sticky experiment has counted."""
-    return await _stream((await _export(engine, name)).users(cursor), limit)
+    return await _stream(user_pages(*await _source(engine, name), cursor), limit)
 
 
-async def _export(engine: Engine, name: str) -> Export:
-    return Export(Shelf(engine.worker.link, name), await engine.definitions.require(name))
+async def _source(engine: Engine, name: str) -> tuple[Shelf, Definition]:
+    return Shelf(engine.worker.link, name), await engine.definitions.require(name)
 
 
 async def _stream(pages: AsyncIterator[list[Row]], limit: int | None) -> JsonLines:

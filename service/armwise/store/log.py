@@ -129,7 +129,10 @@ class Log:
         found = await self._link.run("read_blocks", keys, {"ticks": wanted}, purpose=purpose)
         return {tick: payload for tick, payload in zip(wanted, found, strict=True) if payload}
 
-    async def page(self, secret: str, after: int = 0, up_to: int = 0) -> tuple[Extent, Page]:
+    async def extent(self, secret: str) -> Extent:
+        return (await self.page(secret, 0, 0))[0]
+
+    async def page(self, secret: str, after: int, up_to: int) -> tuple[Extent, Page]:
         """How far the log reaches, and some of the decisions in (after, up_to]."""
         named = {"secret": secret, "after": after, "up_to": up_to, "budget": EXPORT_BYTES}
         if (reply := await self._link.run("read_log", [self._keys.meta, self._keys.log], named)) is None:
