@@ -20,7 +20,6 @@ async def test_writes_that_keep_arriving_late_are_given_up_in_time(api, monkeypa
 
     async def late(self, blocks, seats=()):
         tries.append(0.12)
-        return "late"
 
     monkeypatch.setattr("armwise.store.writer.Writer.append", late)
     monkeypatch.setattr(api.engine.worker.link, "delays", lambda key: (sum(tries), 0.12))
