@@ -85,3 +85,13 @@ def test_the_widest_context_and_the_most_arms_fit_in_a_few_megabytes(site):
         page.show(arm, [None] * len(arm), page.clicks(np.full(len(arm), 0.1)))
         assert len(codec.encode(page.model)) < 6_000_000
     assert page.chances(None).sum() == pytest.approx(1)
+
+
+def test_an_idle_arm_that_gave_up_its_seat_is_still_known_to_be_poor(site):
+    page = site(map(str, range(101)))
+    for arm in np.arange(40_000) % 100, 50 + np.arange(40_000) % 50, np.array([100]):
+        page.show(arm, [None] * len(arm), page.clicks(np.where(arm < 50, 0.02, 0.2)))
+
+    (mean,), (deviation,) = page.scores(None)
+    assert len(page.model.seats) == 64
+    assert (mean[:50] + deviation[:50] < mean[50:100].min()).all()

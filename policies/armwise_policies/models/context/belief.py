@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armwise_policies.arms import Arm, Prior
-from armwise_policies.arrays import Floats, Ints
+from armwise_policies.arms import Arm
+from armwise_policies.arrays import Floats, Ints, grown
 from armwise_policies.knowledge import Knowledge
 from armwise_policies.models.context.links import Linear, Link
 from armwise_policies.models.context.regression import Regression
@@ -26,7 +26,7 @@ class _Offer(NamedTuple):
     variances: Floats
     """For arms without a seat."""
     gains: Floats
-    """For arms with a prior."""
+    """For arms with a prior, or with a record from an earlier seat."""
     seated: Ints
     roots: Floats
     """R for each of the seated, one below the other."""
@@ -55,6 +55,7 @@ class Belief:
         self._roots[:, np.tri(width, dtype=bool)] = posterior.roots
         self._seat_of_row = np.full(len(self._table) + 1, -1)
         self._seat_of_row[model.seats.row] = np.arange(len(model.seats))
+        self._remembered = grown(model.remembered, len(self._table) + 1)
         self._weights_of, self._seats_of = PerArm(self._weights), PerArm(self._seats)
         self._last: tuple[Sequence[Arm], bytes, _Offer] | None = None
 
@@ -98,28 +99,26 @@ class Belief:
         means, variances = z @ self._shared, self._variance + z[:, 1:] ** 2 @ self._doubt
         means[seated], variances[seated] = self._own[seat[seated]], 0
         means[:, 0] -= self._link.centre
-        weights = np.stack([means / self._link.scale, variances, np.zeros_like(means)], axis=1)
-        for arm, place, (mean, variance, gain) in zip(arms, seat, weights, strict=True):
-            if arm.prior:
-                along = (
-                    variance * self._typical
-                    if place < 0
-                    else self._roots[place] @ self._typical @ self._roots[place]
-                )
-                mean[:], gain[:] = self._heeding(arm.prior, mean, along)
+        means /= self._link.scale
+
+        # A Kalman update for what is known beside the rows: so many typical readers averaged so much.
+        priors = [
+            (arm.prior.weight, arm.prior.weight * arm.prior.mean) if arm.prior else (0, 0) for arm in arms
+        ]
+        score, precision = self._as_observed(*(self._remembered[self._table.find(arms)] + priors).T)
+        along, roots = variances * self._typical, self._roots[seat[seated]]
+        along[seated] = np.vecmat(np.matvec(roots, self._typical.astype(np.float32)), roots)
+        say = precision / (1 + precision * (along @ self._typical))
+        means += along * (say * (score - means @ self._typical))[:, None]
+        weights = np.stack([means, variances, along * np.sqrt(say)[:, None]], axis=1)
         return weights.clip(-1e9, 1e9).astype(np.float32)
 
-    def _heeding(self, prior: Prior, mean: Floats, along: Floats) -> tuple[Floats, Floats]:
-        """A Kalman update: `prior.weight` typical readers averaged `prior.mean`.
-
-        `along` is the covariance times the typical reader. Returns the new mean weights, and the gain.
-        """
-        link, weight = self._link, prior.weight + 0.2
-        reward = np.array((prior.mean * prior.weight + 0.1) / weight if link.curved else prior.mean)
-        precision = prior.weight * link.slope(reward) * link.scale**2 / link.dispersion
-        say = precision / (1 + precision * (along @ self._typical))
-        surprise = (link.score(reward) - link.centre) / link.scale - mean @ self._typical
-        return mean + along * say * surprise, along * np.sqrt(say)
+    def _as_observed(self, decisions: Floats, total: Floats) -> tuple[Floats, Floats]:
+        """The score that a total reward suggests, and its precision."""
+        link = self._link
+        mean = (total + 0.1) / (decisions + 0.2) if link.curved else total / np.maximum(decisions, 1e-100)
+        precision = decisions * link.slope(mean) * link.scale**2 / link.dispersion
+        return (link.score(mean) - link.centre) / link.scale, precision
 
 
 def _link(model: Regression, rules: Rules) -> Link:

@@ -10,7 +10,7 @@ import numpy as np
 
 from armwise_policies.arm_table import ArmTable
 from armwise_policies.arms import Arm
-from armwise_policies.arrays import Bools, Floats, Ints
+from armwise_policies.arrays import Bools, Floats, Ints, grown
 from armwise_policies.codec import stored
 from armwise_policies.events import Decisions, Events, Rewarded
 from armwise_policies.fields import Features
@@ -40,6 +40,8 @@ class Regression(Model):
 
     now: float = 0.0
     seats: Seats = field(default_factory=Seats)
+    remembered: Floats = field(default_factory=lambda: np.zeros((0, 2)))
+    """By row of the arm table, from seats that were given up: decisions, and typical readers' reward."""
     cohorts: Cohorts = field(default_factory=Cohorts)
     recent: Recent = field(default_factory=Recent)
     pool: Pool = field(default_factory=Pool)
@@ -55,7 +57,7 @@ class Regression(Model):
         factor = float(self._fading(events.now - self.now, rules))
         if factor < 1:
             self.recent.rows, self.pool = self.recent.rows.faded(factor), self.pool.faded(factor)
-            self.seats.squares = self.seats.squares * factor
+            self.seats.squares, self.remembered = self.seats.squares * factor, self.remembered * factor
         self.now = max(self.now, events.now)
         for piece in _pieces(events):
             self._take_in(piece, rules)
@@ -63,6 +65,7 @@ class Regression(Model):
                 self._learn(piece, arms, self.link(rules))
 
     def forget(self, rows: Ints) -> None:
+        self.remembered = self.remembered * ~np.isin(np.arange(len(self.remembered)), rows)[:, None]
         self._reseat(~np.isin(self.seats.row, rows), rows[:0], self.now)
 
     def link(self, rules: Rules) -> Link:
@@ -75,7 +78,9 @@ class Regression(Model):
     def _take_in(self, events: Events, rules: Rules) -> None:
         if decided := events.decided:
             if len(new := self.seats.note(decided)):
-                self._reseat(self.seats.staying(len(new)), new, decided.time[0])
+                stays = self.seats.staying(len(new))
+                self._remember(~stays, self.link(rules))
+                self._reseat(stays, new, decided.time[0])
             self.cohorts.add_decisions(decided.time, decided.count)
             self._add_decided(decided, rules)
         for rewarded in events.rewarded:
@@ -131,6 +136,16 @@ class Regression(Model):
     @property
     def _width(self) -> int:
         return min(MAX_COLUMNS, isqrt(_MAX_CELLS // max(len(self.seats), 1)))
+
+    def _remember(self, leaving: Bools, link: Link) -> None:
+        """Or a poor arm that is still on offer would be tried all over again."""
+        rows, row = self.recent.rows + self.pool.rows, self.seats.row[leaving]
+        heard = rows.count * self.cohorts.arrived(rows.time, self.now)
+        decisions = np.bincount(rows.seat, heard, len(self.seats))[leaving]
+        self.remembered = grown(self.remembered, row.max(initial=-1) + 1).copy()
+        self.remembered[row] += np.column_stack(
+            [decisions, decisions * link.mean(self.posterior.own[leaving] @ self.posterior.typical)]
+        )
 
     def _reseat(self, stays: Bools, new: Ints, time: float) -> None:
         self.seats = self.seats.where(stays).joined_by(new, time)

@@ -20,6 +20,8 @@ _CONTEXT = 0.1
 """Of all features together."""
 _LEVEL, _OVERALL, _SLOT = 0.1, 9.0, 2.0
 _FIXED, _LARGEST = 1e-4, 30.0
+_CAUTION = 1.0
+"""By how many standard deviations a feature must beat luck for its variance to grow."""
 
 
 @stored("context.variances")
@@ -52,14 +54,12 @@ class Variances:
         level = evidence.level / (evidence.level + precision.level)
 
         before = self.columns
-        parts = (
-            (departures.own, own),
-            (departures.shared[:1], shared[:1]),
-            (departures.shared[1:], shared[1:]),
-        )
-        self.columns = _with_fixed(
-            np.array([_by_group(each, gamma, layout) for each, gamma in parts]), layout
-        )
+        columns = [
+            _by_group(departures.own, own, layout, caution=_CAUTION),
+            _by_group(departures.shared[:1], shared[:1], layout),
+            _by_group(departures.shared[1:], shared[1:], layout),
+        ]
+        self.columns = _with_fixed(np.array(columns), layout)
         self.level = min(_shrunk(departures.level @ departures.level, level.sum(), _LEVEL, 2), _LARGEST)
         return 0.2 * float(np.abs(np.log(self.columns[0] / before[0])).mean())
 
@@ -68,14 +68,20 @@ def _shrunk(squares: Any, learned: Any, guess: Any, weight: float) -> Any:
     return (squares + weight * guess) / (learned + weight)
 
 
-def _by_group(weights: Floats, learned: Floats, layout: Layout) -> Floats:
+def _by_group(weights: Floats, learned: Floats, layout: Layout, caution: float = 0) -> Floats:
     """Each column's variance: its group's, shrunk toward that of all features. `learned` is γ."""
-    squares, learned = (weights**2).sum(axis=0), learned.sum(axis=0)
-    groups, features = layout.groups, (layout.groups > 0) & ~layout.slots
-    usual = _shrunk(squares @ features, learned @ features, _first_guess(layout), 0.5)
-    variance = _shrunk(np.bincount(groups, squares), np.bincount(groups, learned), usual, 1)[groups]
-    variance[0] = _shrunk(squares[0], learned[0], _ARM, 3)
-    return variance.clip(_FIXED, _LARGEST)
+    groups = layout.groups
+    squares, total, luck = (
+        np.bincount(groups, each.sum(axis=0)) for each in (weights**2, learned, learned**2)
+    )
+    features = np.bincount(groups, layout.slots) == 0
+    features[0] = False
+    # By luck alone, Σ weight² / variance varies about Σ γ with a standard deviation of √(2 Σ γ²).
+    overall = total @ features + caution * np.sqrt(2 * luck @ features)
+    usual = _shrunk(squares @ features, overall, _first_guess(layout), 0.5)
+    variance = _shrunk(squares, total + caution * np.sqrt(2 * luck), usual, 1)
+    variance[0] = _shrunk(squares[0], total[0], _ARM, 3)
+    return variance.clip(_FIXED, _LARGEST)[groups]
 
 
 def _first_guess(layout: Layout) -> float:
