@@ -51,7 +51,8 @@ def line(section: str, case: BanditCase, outcomes: runner.Outcomes) -> str:
     share = ours.mean / textbook.mean
     margin = 1.96 * (mine - share * theirs).std(ddof=1) / np.sqrt(len(mine)) / textbook.mean
     return (
-        f"{section:20}{case.name:12}{len(mine):5} runs  textbook {textbook.mean:9,.1f}  ours {ours.mean:9,.1f}  "
+        f"{section:20}{case.name:12}{len(mine):5} runs  "
+        f"textbook {textbook.mean:9,.1f}  ours {ours.mean:9,.1f}  "
         f"share {share:.2f} ± {margin:.2f}  worst 1% {ours.worst_percent / textbook.worst_percent:.2f}  "
         + "".join(f"{name} {value:.2f}" for name, value in ours.figures.items())
     )

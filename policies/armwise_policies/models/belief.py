@@ -18,6 +18,7 @@ from armwise_policies.models.population import Population, log_odds, population_
 
 _WIDE = 2.0
 """The deviation in log odds of a prior that says next to nothing."""
+_UNSEEN_TAIL = 0.6
 _CONFLICT = 16.0
 """A user's prior keeps its full weight until the data are 4 standard errors from it."""
 
@@ -66,7 +67,11 @@ class Belief:
             self.unit * values
             for values in (posterior.mean, posterior.quantile(0.025), posterior.quantile(0.975))
         )
-        if self._amounts and self._amounts.positive:
+        if not self._amounts or self._amounts.positive:
+            # The slowest rewards are the last to be seen, so more may be on their way than it seems.
+            rows = self._table.find(arms)
+            waiting = 1 - (self._exposure.decisions[rows] + 1e-9) / (self._exposure.placed[rows] + 1e-9)
+            high = np.minimum(high * (1 + _UNSEEN_TAIL * waiting.clip(0, 1)), np.inf if self._amounts else 1)
             low = np.maximum(low, 0)
         return Estimates(mean, np.minimum(low, mean), np.maximum(high, mean), posterior.probability_best())
 

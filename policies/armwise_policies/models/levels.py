@@ -167,9 +167,8 @@ class _Problem:
 
     def fitted(self, effects: Floats, step: _Step) -> Fitted:
         position = np.exp(effects[self.effect[1]].clip(-50, 50))
-        # Raising every rate for rewards on their way is a bold claim, so it takes two standard errors.
-        pace = max(effects[-1], 1e-9)
-        pace = min(max(pace - 4 * step.covariance[-1, -1] / pace, 0), 1.5)
+        # A pace near 0 is what is left of the prior when all rewards are in, and must raise no rate.
+        pace = np.interp(effects[-1], [0.3, 0.7, 1.5], [0, 0.7, 1.5])
         due = self.trials * position * np.exp(pace * self.observed.log_share)
         exposed, rates = self._exposed(effects)
 

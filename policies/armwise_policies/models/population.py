@@ -46,16 +46,22 @@ class Population(NamedTuple):
 
 _RATE_SPREAD, _WIDEST_GUESS = 0.5, 1.4
 """Before any data: arms' rates differ by about a half. In log odds that is more, the higher they are."""
+_FARTHEST, _MOST_STEPS = 25, 15
 
 
 def population_of_log_odds(decisions: Floats, rewards: Floats) -> Population:
     typical = (rewards.sum() + 0.5) / (decisions.sum() + 1)
     guess = Population(-2.0, _RATE_SPREAD / max(1 - typical, _RATE_SPREAD / _WIDEST_GUESS))
     weight = 1 / (typical * (1 - typical) * guess.deviation**2 + 1e-12)
-    rates = (rewards + weight * typical) / (decisions + weight)
-    population = Population.learn(*_linearised(decisions, rewards, rates), guess, doubt=3)
-    rates = special.expit(log_odds(population, decisions, rewards, steps=1).mean)
-    return Population.learn(*_linearised(decisions, rewards, rates), guess, doubt=3)
+    point = _start(decisions, rewards, typical, weight)
+    population = Population.learn(*_linearised(decisions, rewards, point), guess, doubt=3)
+    for _ in range(_MOST_STEPS):
+        before = population._replace(mean=min(max(population.mean, -_FARTHEST), _FARTHEST))
+        point = log_odds(before, decisions, rewards, steps=1).mean
+        population = Population.learn(*_linearised(decisions, rewards, point), guess, doubt=3)
+        if abs(population.mean - before.mean) < 1:
+            return population
+    return before
 
 
 def log_odds(
@@ -65,17 +71,27 @@ def log_odds(
     deviation: Floats | None = None,
     steps: int = 2,
 ) -> Normal:
-    """Laplace's approximation: Newton's method, starting from the Beta prior that is most like this one."""
+    """Laplace's approximation: at least so many steps of Newton's method, and more while they are long."""
     typical = special.expit(population.mean)
     weight = 1 / (typical * (1 - typical) * (population.deviation if deviation is None else deviation) ** 2)
-    rates = (rewards + weight * typical) / (decisions + weight)
-    for _ in range(steps - 1):
-        rates = special.expit(population.posterior(*_linearised(decisions, rewards, rates), deviation).mean)
-    return population.posterior(*_linearised(decisions, rewards, rates), deviation)
+    point = _start(decisions, rewards, typical, weight)
+    for step in range(1, _MOST_STEPS + 1):
+        posterior = population.posterior(*_linearised(decisions, rewards, point), deviation)
+        move = posterior.mean - point
+        if step >= steps and np.abs(move).max(initial=0) < 1:
+            return posterior
+        point = point + move.clip(-2, 2)
+    return Normal(point, posterior.deviation)
 
 
-def _linearised(decisions: Floats, rewards: Floats, rates: Floats) -> tuple[Floats, Floats]:
-    """The value and precision of the normal likelihood that matches the binomial one near these rates."""
-    rates = np.minimum(rates + 1e-15, 1 - 1e-12)
-    precisions = decisions * rates * (1 - rates) + 1e-100
-    return special.logit(rates) + (rewards - decisions * rates) / precisions, precisions
+def _start(decisions: Floats, rewards: Floats, typical: float, weight: Floats | float) -> Floats:
+    """The log odds under a Beta prior of this mean and weight."""
+    missed = np.maximum(decisions - rewards, 0)
+    return np.log((rewards + weight * typical) / (missed + weight * (1 - typical)))
+
+
+def _linearised(decisions: Floats, rewards: Floats, point: Floats) -> tuple[Floats, Floats]:
+    """The value and precision of the normal likelihood that matches the binomial one near these log odds."""
+    rates = special.expit(point)
+    precisions = decisions * rates * special.expit(-point) + 1e-100
+    return point + (rewards - decisions * rates) / precisions, precisions

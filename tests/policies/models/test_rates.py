@@ -147,3 +147,22 @@ def test_a_belief_is_left_alone_by_later_folds():
     expected, kept = estimates(experiment), belief(experiment)
     observe(experiment, at=9, a=(100, 90), c=(5, 5))
     assert np.array(kept.estimates(experiment.settings.listed)) == pytest.approx(np.array(expected))
+
+
+@pytest.mark.parametrize(
+    ("a", "b"), [((10**7, 10**7), (100, 0)), ((10**7, 10**7), (10**7, 0)), ((60, 50), (10**9, 9))]
+)
+def test_arms_at_opposite_extremes_keep_their_own_rates(a, b):
+    experiment = observe(experiment_of(), a=a, b=b)
+    assert estimates(experiment).mean == pytest.approx([a[1] / a[0], b[1] / b[0]], abs=0.03)
+    assert probabilities(experiment)[0] > 0.99
+
+
+def test_intervals_cover_the_rate_of_a_rising_arm_while_rewards_are_on_their_way():
+    covered = 0
+    for seed in range(40):
+        rng, time, arm = readers(3000, seconds=20, seed=seed)
+        clicks, delay = rng.random(3000) < 0.09, np.minimum(1.5 * rng.lognormal(size=3000), 10)
+        found = estimates(replay(experiment_of(), arm, time, clicks, delay, folds=1))
+        covered += found.low[1] < 0.09 < found.high[1]
+    assert covered >= 36

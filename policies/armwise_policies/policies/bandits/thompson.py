@@ -32,7 +32,10 @@ class Thompson(Bayesian):
 
     kind: Literal["thompson"] = "thompson"
     spread: float | None = Field(
-        None, ge=0.01, le=5, description="Scales the draws' deviation. Default: 0.68 to 0.8 if learned, else 1."
+        None,
+        ge=0.01,
+        le=5,
+        description="Scales the draws' deviation. Default: 0.68 to 0.8 if learned, else 1.",
     )
     floor: Share | None = Field(
         None, description="The share of uniform choices. Default: 1/√t, from 1% to 0.01%, if learned, else 0."
