@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
-from tests.servers import HOST, RedisServer, eventually, redis_binary
+from tests.servers import HOST, RedisServer, eventually, free_port, redis_binary
 
 PASSWORD = "s3/cr@t+word"
 SENTINEL_PASSWORD = "w4tch&word"
@@ -17,9 +17,9 @@ _MILLISECONDS_TO_FAIL = 2_000
 
 @cache
 def speaks_tls():
-    """Not every build does."""
-    said = subprocess.run([redis_binary(), "--tls-port", "0", "--no-such-option"], capture_output=True)
-    return b"tls-port" not in said.stdout + said.stderr
+    """Not every build does. One that does, given no certificate, stops and asks for it."""
+    words = [redis_binary(), "--bind", HOST, "--port", "0", "--tls-port", str(free_port())]
+    return b"tls-cert-file" in subprocess.run(words, capture_output=True, timeout=30).stdout
 
 
 def certificate(folder):
