@@ -51,7 +51,7 @@ class ArmTable:
             rows[decisions.time < self.first_served[rows]] = -1
         return rows
 
-    def admit(self, decided: Decisions, protected: Collection[str]) -> Ints:
+    def admit(self, decided: Decisions, listed: Sequence[Arm]) -> Ints:
         """Give the arms just served a row each. Returns the rows taken from idle arms to make room."""
         used, _ = _used_arms(decided)
         new = list(dict.fromkeys(arm.id for arm in used if arm.id not in self.rows))
@@ -59,14 +59,20 @@ class ArmTable:
         if new:
             fresh = np.arange(len(self), min(len(self) + len(new), MAX_LIVE_ARMS))
             if len(fresh) < len(new):
-                freed = self._idlest(len(new) - len(fresh), {*protected, *(arm.id for arm in used)})
+                freed = self._idlest(len(new) - len(fresh), {arm.id for arm in (*listed, *used)})
             self._seat(new, np.concatenate([fresh, freed]), decided.time[0])
-        for arm in used:
-            if (row := self.rows.get(arm.id)) is not None:
-                self.last_served[row] = decided.time[-1]
-                if not arm.bare:
-                    self.descriptions[arm.id] = arm.model_dump_json(exclude_none=True)
+        self.last_served[[self.rows[arm.id] for arm in used if arm.id in self.rows]] = decided.time[-1]
+        described = {arm.id: arm for arm in used if not arm.bare}
+        if described:  # The settings alone describe a listed arm, whatever its earlier decisions carry.
+            self.redescribe((described | {arm.id: arm for arm in listed if arm.id in described}).values())
         return freed
+
+    def redescribe(self, arms: Iterable[Arm]) -> None:
+        for arm in arms:
+            if arm.bare:
+                self.descriptions.pop(arm.id, None)
+            elif arm.id in self.rows:
+                self.descriptions[arm.id] = arm.model_dump_json(exclude_none=True)
 
     def _idlest(self, count: int, busy: Collection[str]) -> Ints:
         order = np.argsort(self.last_served, kind="stable")[: count + len(busy)].tolist()

@@ -79,6 +79,8 @@ class Rewarded(Columns):
     arrived: Floats
     before: Floats = _DEFAULT
     """The decision's total until now: not 0 only where numeric rewards add up."""
+    cap: Floats | None = None
+    """The cap under which each decision was made, or infinity. Left out, it is today's."""
     metric: str = ""
     """The name of a further outcome, or empty for the reward itself."""
 

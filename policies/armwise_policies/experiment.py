@@ -8,7 +8,6 @@ import numpy as np
 from armwise_policies.analysis.report import TALLIES, report
 from armwise_policies.analysis.results import Results
 from armwise_policies.analysis.totals import Totals
-from armwise_policies.arrays import Floats
 from armwise_policies.events import Events, Rewarded, Settled
 from armwise_policies.goals import snapshot_for_goal
 from armwise_policies.knowledge import Knowledge
@@ -31,6 +30,7 @@ class Experiment:
     def configure(self, settings: Settings) -> None:
         """Take on new settings. Nothing that has been learned is lost."""
         self.settings = settings
+        self.knowledge.arms.redescribe(settings.listed)
         self.knowledge.model(Rates)
         for kind in TALLIES:
             self.knowledge.model(kind)
@@ -67,7 +67,7 @@ class Experiment:
     def _seat_arms(self, events: Events) -> None:
         arms = self.knowledge.arms
         if events.decided and len(events.decided.arm):
-            freed = arms.admit(events.decided, protected=[arm.id for arm in self.settings.listed])
+            freed = arms.admit(events.decided, self.settings.listed)
             if len(freed):
                 self.totals.retire(freed, len(arms))
                 for model in self.knowledge.models.values():
@@ -76,25 +76,24 @@ class Experiment:
             decisions.row = arms.locate(decisions)
 
     def _capped(self, events: Events) -> Events:
-        if all(metric.cap is None for metric in (self.settings.reward, *self.settings.metrics.values())):
-            return events
-        return replace(
-            events,
-            rewarded=[self._cap_rewarded(part) for part in events.rewarded],
-            settled=events.settled and self._cap_settled(events.settled),
-        )
+        caps = self.settings.caps
+        rewarded = [_cap_rewarded(part, caps.get(part.metric)) for part in events.rewarded]
+        settled = _cap_settled(events.settled, caps) if events.settled and caps else events.settled
+        return replace(events, rewarded=rewarded, settled=settled)
 
-    def _cap_rewarded(self, part: Rewarded) -> Rewarded:
-        before = self._cap(part.metric, part.before)
-        return replace(part, before=before, value=self._cap(part.metric, part.before + part.value) - before)
 
-    def _cap_settled(self, part: Settled) -> Settled:
-        metrics = {name: self._cap(name, totals) for name, totals in part.metrics.items()}
-        return replace(part, reward=self._cap("", part.reward), metrics=metrics)
+def _cap_rewarded(part: Rewarded, todays_cap: float | None) -> Rewarded:
+    if (cap := todays_cap if part.cap is None else part.cap) is None:
+        return part
+    before, after = np.clip([part.before, part.before + part.value], -cap, cap)
+    return replace(part, before=before, value=np.where(np.isinf(cap), part.value, after - before))
 
-    def _cap(self, name: str, totals: Floats) -> Floats:
-        metric = self.settings.metric(name)
-        return totals.clip(-metric.cap, metric.cap) if metric and metric.cap else totals
+
+def _cap_settled(part: Settled, caps: Mapping[str, float]) -> Settled:
+    """By today's caps, so that a new one speeds the verdict at once."""
+    totals = {"": part.reward, **part.metrics}
+    totals |= {name: totals[name].clip(-cap, cap) for name, cap in caps.items() if name in totals}
+    return replace(part, reward=totals.pop(""), metrics=totals)
 
 
 def _after(events: Events, time: float) -> Events:

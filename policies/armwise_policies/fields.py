@@ -2,7 +2,16 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool, StrictStr, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictStr,
+    model_validator,
+)
 
 MAX_OFFERED_ARMS = 1_000
 MAX_LIVE_ARMS = 10_000
@@ -24,7 +33,15 @@ Share = Annotated[float, Field(ge=0, le=1)]
 _Category = Annotated[StrictStr, Field(max_length=MAX_ID_LENGTH)]
 _Whole = Annotated[int, Field(strict=True, ge=-(2**63), lt=2**63)]
 _Amount = Annotated[Number, Field(strict=True)]
-_Tags = Annotated[list[Id], Field(max_length=MAX_FEATURES)]
+
+
+def _no_amounts(tags: Any) -> Any:
+    if isinstance(tags, list) and float in map(type, tags):
+        raise ValueError("a list holds tags; send each amount as a feature of its own")
+    return tags
+
+
+_Tags = Annotated[list[Id], Field(max_length=MAX_FEATURES), BeforeValidator(_no_amounts)]
 Feature = Annotated[
     _Category | StrictBool | _Whole | _Amount | _Tags | None, Field(union_mode="left_to_right")
 ]

@@ -60,6 +60,11 @@ class Rules(Options):
         """The ids of the arms that lifts and the verdict are about: the listed ones, if few enough."""
         return tuple(arm.id for arm in self.listed) if len(self.listed) <= MAX_COMPARED_ARMS else ()
 
+    @cached_property
+    def caps(self) -> dict[str, float]:
+        """Of the outcomes that have one, by name."""
+        return {name: metric.cap for name, metric in {"": self.reward, **self.metrics}.items() if metric.cap}
+
     @property
     def control_id(self) -> str | None:
         return self.control or (self.listed[0].id if self.listed else None)

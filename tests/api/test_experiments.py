@@ -90,3 +90,22 @@ async def test_a_pin_holds_at_once_everywhere_and_leaves_no_record(world, api):
 async def test_a_misspelt_pin_is_refused(api):
     await api.define(arms=["a"])
     assert (await api.put("/experiments/e/pin", json={"arm": "A"})).status_code == 422
+
+
+async def test_results_warn_of_a_pin_that_no_longer_holds(api):
+    await api.define(arms=["a", "b"])
+    await api.put("/experiments/e/pin", json={"arm": "b"})
+    await api.define(arms=["a", "c"])
+
+    assert [warning["code"] for warning in (await api.results())["warnings"]] == ["pin_not_listed"]
+
+
+async def test_a_listed_prior_holds_beside_a_requests_features_until_it_is_removed(api):
+    await api.define(arms=["a", {"id": "c", "prior": {"mean": 0.99, "weight": 1e4}}])
+    described = {"arms": ["a", {"id": "c", "features": {"topic": "sport"}}]}
+    assert sum(each["arm"] == "c" for each in await api.choose_many([described] * 10)) >= 8
+    await api.results()
+
+    await api.define(arms=["a", "c"])
+
+    assert (await api.results())["arms"][1]["mean"] < 0.5

@@ -64,4 +64,5 @@ async def test_the_totals_can_be_recomputed_from_the_users(api):
 async def test_a_made_up_cursor_and_users_without_sticky_are_refused(api):
     await api.define(arms=["a"])
     assert (await api.get("/experiments/e/log?cursor=soon")).status_code == 422
+    assert (await api.get("/experiments/e/log?curser=1")).status_code == 422
     assert (await api.get("/experiments/e/users")).status_code == 409

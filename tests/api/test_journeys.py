@@ -37,3 +37,17 @@ async def test_a_state_beyond_the_limit_is_refused_and_known_ones_still_work(wor
 async def test_a_step_needs_a_state_a_real_predecessor_and_one_arm(api, fields, field):
     (refused,) = await api.choose_many([fields])
     assert (refused["status"], refused["detail"].split(":")[0]) == (422, field)
+
+
+async def test_previews_use_up_no_states(api):
+    await api.choose_many([{"state": state, "record": False} for state in range(MAX_STATES)])
+    assert (await api.choose(state="cart"))["mode"] == "policy"
+
+
+async def test_a_journey_can_end_with_nothing_more_after_an_amount(api):
+    await api.define(arms=["a"], policy={"kind": "psrl"}, reward={"kind": "numeric"})
+    step = await api.choose(state="cart")
+    await api.reward(step, value=5)
+
+    assert [await api.reward(step, value=0, final=True) for _ in range(2)] == ["accepted", "duplicate"]
+    assert (await api.results())["rewards"] == 1

@@ -53,3 +53,11 @@ async def test_a_body_that_is_not_json_is_a_parse_error(api):
     response = await api.post(f"{FLAGS}/e", content=b"{")
     assert (response.status_code, response.json()["errorCode"]) == (400, "PARSE_ERROR")
     assert response.json()["errorDetails"]
+
+
+async def test_attributes_that_are_no_features_are_left_out(api):
+    await api.define(arms=["a"])
+    context = {"plan": "pro", "url": "x" * 600, "roles": [""], "device": {"os": "linux"}, "": 1}
+
+    assert (await api.post(f"{FLAGS}/e", json={"context": context})).json()["value"] == "a"
+    assert (await api.lines())[0]["context"] == {"plan": "pro"}

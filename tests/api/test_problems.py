@@ -26,6 +26,7 @@ async def experiment(api):
             "context: Dictionary should have at most 1000",
         ),
         ({"context": {"x": list(range(600)), "y": list(range(600))}}, "context: send at most 1000 features"),
+        ({"context": {"embedding": [0.1, 0.2]}}, "context.embedding: a list holds tags"),
         ({"state": "cart"}, "state: it needs a journey policy"),
     ],
 )

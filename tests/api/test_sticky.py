@@ -82,3 +82,17 @@ async def test_when_both_ids_have_an_arm_the_earlier_wins(api, order):
 async def test_it_needs_a_user_and_serves_no_slates(api, request_, field):
     refused = await api.post("/choose", json={"experiment": "e", **request_})
     assert (refused.status_code, refused.json()["detail"].split(":")[0]) == (422, field)
+
+
+async def test_a_reward_for_a_user_outside_the_traffic_is_ignored(api):
+    await api.define(arms=["a"], sticky=True, traffic=0.5)
+    decisions = await api.choose_many([{"user_id": user} for user in range(30)])
+
+    outcomes = [await api.reward(user_id=user) for user in range(30)]
+
+    assert outcomes == ["accepted" if each["mode"] == "policy" else "ignored" for each in decisions]
+
+
+async def test_a_chain_of_logins_in_one_batch_is_one_user(api):
+    decisions = await api.choose_many([{"user_id": n + 1, "previous_user_id": n} for n in range(40)])
+    assert len({each["decision_id"] for each in decisions}) == (await api.results())["decisions"] == 1

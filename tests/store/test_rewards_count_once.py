@@ -103,3 +103,37 @@ async def test_the_books_balance_under_any_order_of_events(world, seed):
         for arm in results["arms"]:
             served = {each["decision_id"] for each in decisions if each["arm"] == arm["arm"]}
             assert (arm["decisions"], arm["rewards"]) == (len(served), len(served & counted))
+
+
+async def test_a_reward_id_cannot_be_mistaken_for_a_metric(api):
+    await api.define(arms=["a"], reward={"kind": "numeric"}, metrics={"refund": {"kind": "numeric"}})
+    decision = await api.choose()
+
+    for separator in ":/":
+        assert await api.reward(decision, value=5, reward_id=f"refund{separator}17") == "accepted"
+    assert await api.reward(decision, value=5, metric="refund", reward_id="17") == "accepted"
+
+
+async def test_a_decision_keeps_the_cap_that_it_was_made_under(api):
+    await api.define(arms=["a"], reward={"kind": "numeric"})
+    old = await api.choose()
+    await api.reward(old, value=1000)
+    await api.define(arms=["a"], reward={"kind": "numeric", "cap": 10})
+
+    await api.reward_many([old, await api.choose()], value=-900, reward_id="refund")
+
+    assert [line["reward"] for line in await api.lines()] == [100, -10]
+    assert (await api.results())["reward_sum"] == 90
+
+
+@pytest.mark.parametrize("kind", ["binary", "numeric"])
+async def test_a_reward_sent_again_after_a_login_is_still_a_duplicate(api, kind):
+    await api.define(arms=["a", "b"], sticky=True, reward={"kind": kind})
+    await api.choose(user_id="cookie", arms=["a"])
+    await api.choose(user_id="member", arms=["b"])
+    assert await api.reward(user_id="member", reward_id="order") == "accepted"
+
+    await api.choose(user_id="member", previous_user_id="cookie")
+
+    assert await api.reward(user_id="member", reward_id="order") == "duplicate"
+    assert (await api.results())["rewards"] == 1

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import orjson
 from fastapi import APIRouter, Query
+from pydantic import BaseModel, ConfigDict, Field
 from starlette.responses import StreamingResponse
 
 from armwise.api.problems import declared
@@ -18,10 +19,16 @@ from armwise.store.shelf import Shelf
 
 router = APIRouter(prefix="/experiments/{name}", tags=["exports"])
 
-Cursor = Annotated[
-    str | None, Query(max_length=200, description="Resume after the row that had this cursor.")
-]
-Limit = Annotated[int | None, Query(ge=1, description="Stop after this many rows.")]
+
+class Stretch(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    cursor: str | None = Field(None, max_length=200, description="Resume after the row that had this cursor.")
+    limit: int | None = Field(None, ge=1, description="Stop after this many rows.")
+
+
+class LogStretch(Stretch):
+    settled: bool = Field(False, description="Stop at the first decision whose window is open.")
 
 
 class JsonLines(StreamingResponse):
@@ -33,22 +40,19 @@ _STREAM: dict[str, Any] = {"response_class": JsonLines, "status_code": 200}
 
 @router.get("/log", responses=declared(404, 410), **_STREAM)
 async def export_log(
-    name: ExperimentName,
-    engine: TheEngine,
-    cursor: Cursor = None,
-    limit: Limit = None,
-    settled: Annotated[bool, Query(description="Stop at the first decision whose window is open.")] = False,
+    name: ExperimentName, engine: TheEngine, query: Annotated[LogStretch, Query()]
 ) -> JsonLines:
     """The decisions that are kept, oldest first, with a line for each slot."""
-    return await _stream(log_pages(*await _source(engine, name), cursor, settled_only=settled), limit)
+    pages = log_pages(*await _source(engine, name), query.cursor, settled_only=query.settled)
+    return await _stream(pages, query.limit)
 
 
 @router.get("/users", responses=declared(404, 409), **_STREAM)
 async def export_users(
-    name: ExperimentName, engine: TheEngine, cursor: Cursor = None, limit: Limit = None
+    name: ExperimentName, engine: TheEngine, query: Annotated[Stretch, Query()]
 ) -> JsonLines:
     """A line for each user that a sticky experiment has counted."""
-    return await _stream(user_pages(*await _source(engine, name), cursor), limit)
+    return await _stream(user_pages(*await _source(engine, name), query.cursor), query.limit)
 
 
 async def _source(engine: Engine, name: str) -> tuple[Shelf, Definition]:

@@ -63,7 +63,7 @@ async def evaluate_flags(engine: Engine, body: bytes) -> Answer:
     definitions = await engine.all_definitions()
     names = [each.name for each in definitions if each.settings.listed and not each.settings.policy.journey]
     try:
-        context = _context(body)
+        context = _context(body) | {"arms": None}  # They cannot be meant for every flag.
         replies = await engine.choose([_request(name, context, record=False) for name in names])
     except Problem as problem:
         return 400, _failure(problem)
@@ -75,24 +75,18 @@ def _context(body: bytes) -> dict[str, Any]:
 
 
 def _request(name: str, context: dict[str, Any], *, record: bool) -> ChooseRequest:
-    fields, features = {}, {}
-    for key, value in context.items():
-        if key in _REQUEST_FIELDS:
-            fields[_REQUEST_FIELDS[key]] = None if value == "" else value
-        elif _is_flat(value):  # A caller's flags all share one context, so what is nested is not an error.
-            features[key] = value
+    """A caller's flags all share one context, so an attribute that is no valid feature is left out."""
+    fields = {field: context[key] for key, field in _REQUEST_FIELDS.items() if context.get(key, "") != ""}
+    features = {key: value for key, value in context.items() if key not in _REQUEST_FIELDS}
     try:
         return ChooseRequest(experiment=name, context=features or None, record=record, **fields)
     except ValidationError as error:
-        if error.errors()[0]["loc"] == ("experiment",):
+        places = [each["loc"] for each in error.errors()]
+        if ("experiment",) in places:
             raise UnknownExperiment(name) from None
+        if unfit := {place[1] for place in places if place[0] == "context" and place[1:]} & features.keys():
+            return _request(name, {key: context[key] for key in context if key not in unfit}, record=record)
         raise explain(error, ChooseRequest) from None
-
-
-def _is_flat(value: Any) -> bool:
-    if isinstance(value, list):
-        return all(type(tag) in (str, int) for tag in value)
-    return not isinstance(value, dict)
 
 
 def _flag(name: str, reply: Decision | Problem) -> Flag | Failure:

@@ -35,18 +35,19 @@ class Chooser(GroupCommit[ChooseRequest, Decision | Problem]):
 
     async def _answer(self, requests: list[ChooseRequest]) -> list[Decision | Problem]:
         """One write nearly always does it. What it leaves out, or the store refuses, goes round again."""
-        waiting, refusals = dict(enumerate(requests)), 0
+        waiting, refusals, most = dict(enumerate(requests)), 0, _REQUESTS_PER_WRITE
         replies: Replies = {}
         while waiting:
             if not refusals:
                 self._allowance.begin_write(queued=self._others_wait)
             view = await self._learner.view()
-            some = dict(islice(waiting.items(), _REQUESTS_PER_WRITE))
+            some = dict(islice(waiting.items(), most))
             if self._learner.trouble or refusals > _MAX_REFUSALS or self._allowance.used_up:
                 answered = await self._attempt(some, view, degraded=True)
             else:
                 answered = await self._attempt_with_store(some, view)
             refusals = 0 if answered else refusals + 1
+            most = min(8 + 4 * len(answered), _REQUESTS_PER_WRITE) if answered else most
             replies |= answered
             for place in answered:
                 del waiting[place]

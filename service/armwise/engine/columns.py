@@ -110,9 +110,16 @@ class Columns:
                 continue
             if (kind := self._rules.metric(name)) is None or kind.kind == "binary":
                 rows = rows[values[rows].astype(bool)]
-            value, arrived, before = values[rows].astype(float), marks.arrived[rows], marks.before[rows]
+            caps = np.array([catalog.caps.get(name, np.inf) for catalog in self._catalogs])
             rewarded.append(
-                Rewarded(of=of.where(rows), value=value, arrived=arrived, before=before, metric=name)
+                Rewarded(
+                    of=of.where(rows),
+                    value=values[rows].astype(float),
+                    arrived=marks.arrived[rows],
+                    before=marks.before[rows],
+                    cap=caps[self._writers.searchsorted(address["writer"][rows])],
+                    metric=name,
+                )
             )
         return rewarded, stepped
 

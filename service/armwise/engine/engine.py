@@ -7,7 +7,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from typing import TypeVar
 
@@ -20,7 +20,7 @@ from armwise.engine.worker import Worker
 from armwise.errors import Invalid, Problem, Unavailable, UnknownExperiment
 from armwise.store.definitions import Definition, Definitions
 from armwise.store.registry import Registry
-from armwise_policies.analysis.results import Results
+from armwise_policies.analysis.results import Notice, Results
 from armwise_policies.experiment import Experiment
 from armwise_policies.settings import Settings
 
@@ -70,8 +70,10 @@ class Engine:
         replica = self.desks[name].learner.replica
 
         def report(experiment: Experiment) -> Results:
-            assert replica.poll
-            return experiment.results({"expired": replica.poll.expired, "unknown": replica.poll.unknown})
+            assert replica.poll and replica.view
+            results = experiment.results({"expired": replica.poll.expired, "unknown": replica.poll.unknown})
+            results.warnings += _about_the_pin(replica.view.definition.pin, experiment.settings)
+            return results
 
         return await self.read(name, report)
 
@@ -133,6 +135,12 @@ class Engine:
         while True:
             await asyncio.sleep(_FLUSH_SECONDS)
             self.worker.metrics.flush()
+
+
+def _about_the_pin(pin: str | None, settings: Settings) -> Iterator[Notice]:
+    if pin and settings.listed and all(arm.id != pin for arm in settings.listed):
+        detail = f"The pinned arm {pin!r} is not listed, so only requests that name it get it. List it again."
+        yield Notice(code="pin_not_listed", detail=detail)
 
 
 def _experiment_to_reward(request: RewardRequest) -> str | None:

@@ -48,6 +48,8 @@ class Modes:
             self._welcome_back(proposal, self._returning[place])
         else:
             self._enrol(proposal)
+            if request.state and proposal.flags:
+                proposal.state = self._offers.state(request.state, self._view.snapshot.states)
         return proposal
 
     def _enrol(self, proposal: Proposal) -> None:
@@ -104,4 +106,3 @@ class Modes:
             proposal.after = self._view.ids.read(request.after)
             if proposal.after is None:
                 raise Invalid("after: it is not a decision_id of this experiment")
-        proposal.state = self._offers.state(request.state, self._view.snapshot.states)

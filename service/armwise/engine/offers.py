@@ -107,11 +107,14 @@ class Offers:
         return self._columns
 
     def _code(self, arm: Arm) -> int:
+        if not arm.bare and (code := self._codes.get(arm.id, len(self._listed))) < len(self._listed):
+            listed = self._rules.listed[code]  # What a request leaves out is as the settings have it.
+            arm = Arm(id=arm.id, prior=arm.prior or listed.prior, features=arm.features or listed.features)
         key = arm.id if arm.bare else (arm.id, arm.prior, repr(arm.features))
-        if (code := self._codes.get(key)) is None:
-            code = self._codes[key] = self._add(arm)
+        if key not in self._codes:
+            self._codes[key] = self._add(arm)
             self._grow(len(arm.id) if arm.bare else 500 + 4 * len(str(key)))
-        return code
+        return self._codes[key]
 
     def _add(self, arm: Arm) -> int:
         self.catalog.arms.append(arm)

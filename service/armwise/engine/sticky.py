@@ -28,7 +28,8 @@ class Seating:
 
     async def look_up(self) -> None:
         everyone = [user_id for ids in self._ids.values() for user_id in ids]
-        records = self._records = await self._users.find(everyone, Purpose.DECISIONS)
+        stored = await self._users.find(everyone, Purpose.DECISIONS)
+        records = self._records = {user_id: each[0] for user_id, each in stored.items()}
         if not records:
             return
         addresses = [record.address for record in records.values()]

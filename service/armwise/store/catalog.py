@@ -24,6 +24,7 @@ class Catalog:
     def __init__(self) -> None:
         self.revision = 0
         self.holdout = 0.0
+        self.caps: dict[str, float] = {}
         self.compared: list[str] = []
         """The arms that its decisions' chances are about."""
         self.arms: list[Arm] = []
@@ -37,7 +38,7 @@ class Catalog:
         if self.pages and self._stored == self._sizes():
             return b""
         arms, offers, states = self._stored
-        header = None if self.pages else [self.revision, self.holdout, self.compared]
+        header = None if self.pages else [self.revision, self.holdout, self.caps, self.compared]
         described = [arm.id if arm.bare else arm.model_dump(exclude_none=True) for arm in self.arms[arms:]]
         return msgpack.packb([header, described, self.offers[offers:], self.states[states:]])
 
@@ -47,7 +48,7 @@ class Catalog:
     def add_page(self, page: bytes) -> None:
         header, arms, offers, states = msgpack.unpackb(page)
         if header:
-            self.revision, self.holdout, self.compared = header
+            self.revision, self.holdout, self.caps, self.compared = header
         self.arms += [bare_arm(arm) if isinstance(arm, str) else Arm(**arm) for arm in arms]
         self.offers += map(tuple, offers)
         self.states += states

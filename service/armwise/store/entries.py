@@ -33,10 +33,6 @@ class Address(NamedTuple):
     state: int
     flags: int
 
-    @property
-    def key(self) -> int:
-        return decision_key(self.writer, self.number)
-
 
 ADDRESS = Struct(">QIIHHB")
 ADDRESSES = np.dtype(list(zip(Address._fields, (">i8", ">u4", ">u4", ">u2", ">u2", "u1"), strict=True)))

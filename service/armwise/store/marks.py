@@ -4,7 +4,7 @@ A run of 64 decisions shares a hash, small enough for Redis to keep packed. With
 its run plus 64 for each slot before its own, and M its metric ("P:M", or just "P" for the reward itself):
 
     P:M             0 or 1 if binary; "total count" if numeric
-    #P:M:reward_id  the value of one numeric reward
+    #P:M/reward_id  the value of one numeric reward
     P:>             the key of a journey's next decision, or -1 if it ended
 """
 
@@ -75,7 +75,7 @@ class Marks:
             key = places.setdefault((writer, number // RUN), len(places) + 4)
             field = _field(number, slot, metric)
             if reward_id is not None:
-                text, receipt = repr(value + 0.0), f"#{field}:{_short(reward_id)}"
+                text, receipt = repr(value + 0.0), _receipt(field, reward_id)
             else:
                 text, receipt = str(value[0]) if metric == STEP else "1" if value else "0", ""
             rows.append((key, field, text, receipt, tick, writer, number))
@@ -92,11 +92,22 @@ class Marks:
             self._keys.writers,
             *[self._keys.marks(*run) for run in places],
         ]
-        named = {"version": version or "", "marks": rows, "rewards": purpose is Purpose.REWARDS}
+        named = {"version": version or "", "marks": rows}
         letters = await self._link.run("mark", keys, named, block.pack(), purpose=purpose)
         if letters == b"stale":
             raise Stale
         return [_OUTCOMES[letter] for letter in letters]
+
+    async def counted(self, marks: Sequence[Mark]) -> list[bool]:
+        """Whether each of these rewards has been counted."""
+        keys = [self._keys.marks(mark.address.writer, mark.address.number // RUN) for mark in marks]
+        fields = []
+        for address, slot, metric, _, reward_id in marks:
+            field = _field(address.number, slot, metric)
+            fields.append([field if reward_id is None else _receipt(field, reward_id)])
+        named = {"fields": fields}
+        found = await self._link.run("read_fields", [self._keys.meta, *keys], named, purpose=Purpose.REWARDS)
+        return [value not in (None, b"0") for (value,) in found]
 
     async def count_unknown(self, count: int) -> None:
         """Note rewards that matched no decision before they reached a mark, for the results' warnings."""
@@ -142,5 +153,6 @@ def _amount(value: bytes) -> tuple[float, int]:
     return (float(total), int(count)) if count else (int(total), int(total != b"0"))
 
 
-def _short(reward_id: str) -> str:
-    return reward_id if len(reward_id) < 24 else blake2s(reward_id.encode(), digest_size=12).hexdigest()
+def _receipt(field: str, reward_id: str) -> str:
+    short = reward_id if len(reward_id) < 24 else blake2s(reward_id.encode(), digest_size=12).hexdigest()
+    return f"#{field}/{short}"

@@ -50,8 +50,8 @@ class Users:
             self._key(stored), (b"u" if own else b"a") + stored, block, packed[_TICK_BYTES if block else 0 :]
         )
 
-    async def find(self, user_ids: Iterable[str], purpose: Purpose) -> dict[str, Record]:
-        """The record that holds for each of these users who has one."""
+    async def find(self, user_ids: Iterable[str], purpose: Purpose) -> dict[str, list[Record]]:
+        """The records of those who have any. The first holds; a second was superseded at a login."""
         wanted = list(set(user_ids))
         if not wanted:
             return {}
@@ -59,9 +59,9 @@ class Users:
         keys = [self._keys.meta, *map(self._key, stored)]
         found = await self._link.run("read_users", keys, {}, *stored, purpose=purpose)
         return {
-            user_id: _unpack(min(own, carried) if own and carried else own or carried)
-            for user_id, (own, carried) in zip(wanted, found, strict=True)
-            if own or carried
+            user_id: [_unpack(packed) for packed in sorted(filter(None, both))]
+            for user_id, both in zip(wanted, found, strict=True)
+            if any(both)
         }
 
     async def counted(self, buckets: range) -> list[list[tuple[str, Record]]]:

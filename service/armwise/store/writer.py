@@ -34,6 +34,7 @@ class Writer:
         self.catalog = Catalog()
         self.catalog.revision = definition.revision
         self.catalog.holdout = definition.settings.holdout
+        self.catalog.caps = definition.settings.caps
         self.catalog.compared = list(definition.settings.compared)
 
     async def append(self, blocks: Sequence[DecisionBlock], seats: Sequence[Seat] = ()) -> int | None:

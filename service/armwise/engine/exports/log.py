@@ -37,7 +37,7 @@ async def log_pages(
             )
         if blocks and dropped >= blocks[0][0]:
             continue
-        outcomes = Outcomes(earnings(marks), definition.settings)
+        outcomes = Outcomes(earnings(marks), catalogs, definition.settings)
         for at, block in blocks:
             rows = list(_rows(at, block, catalogs[block.writer], outcomes, ids, settled=at <= extent.closed))
             yield rows[skip:] if at == tick else rows

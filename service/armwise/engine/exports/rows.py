@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from armwise.errors import Invalid
+from armwise.store.catalog import Catalog
 from armwise.store.entries import HOLDOUT, STEP, TICKS
 from armwise.store.marks import Earned
 from armwise_policies.rules import Rules
@@ -16,19 +17,18 @@ Slot = tuple[int, int, int]
 
 
 class Outcomes:
-    def __init__(self, earned: Iterable[Earned], rules: Rules) -> None:
-        self._rules = rules
+    def __init__(self, earned: Iterable[Earned], catalogs: dict[int, Catalog], rules: Rules) -> None:
+        self._catalogs, self._rules = catalogs, rules
         self._earned: dict[Slot, dict[str, Earned]] = defaultdict(dict)
         for each in earned:
             if each.metric != STEP:
                 self._earned[each.writer, each.number, each.slot][each.metric] = each
 
     def totals(self, slot: Slot) -> Row:
-        """Of the reward and of every further metric, within their caps."""
+        """Of the reward and of every further metric, within the caps that the decision was made under."""
         totals = dict.fromkeys(self._rules.metrics, 0.0)
         for name, each in self._earned.get(slot, {}).items():
-            metric = self._rules.metric(name)
-            cap = (metric and metric.cap) or float("inf")
+            cap = self._catalogs[slot[0]].caps.get(name, float("inf"))
             totals[name] = max(-cap, min(float(each.total), cap))
         return {"reward": totals.pop("", 0.0), "metrics": totals}
 

@@ -35,7 +35,8 @@ async def _rows(shelf: Shelf, definition: Definition, users: list[tuple[int, str
     addresses = [record.address for _, _, record in users]
     closed = (await shelf.log.extent(definition.secret)).closed
     catalogs = await shelf.catalogs.complete(at.writer for at in addresses)
-    outcomes = Outcomes(await shelf.marks.read_first_slots(addresses, ["", *settings.metrics]), settings)
+    earned = await shelf.marks.read_first_slots(addresses, ["", *settings.metrics])
+    outcomes = Outcomes(earned, catalogs, settings)
     return [
         {
             "user_id": user_id,

@@ -45,7 +45,9 @@ for i, mark in ipairs(args.marks) do
   elseif number >= written[writer] then outcome = 'u'
   elseif receipt == '' then outcome = mark_once(KEYS[key], field, value)
   else outcome = add_up(KEYS[key], field, value, receipt) end
-  outcomes[i], counts[outcome] = outcome, counts[outcome] + 1
+  outcomes[i] = outcome
+  -- A journey's step that comes too late is not a refused reward.
+  if outcome == 'a' or string.sub(field, -1) ~= '>' then counts[outcome] = counts[outcome] + 1 end
 end
 outcomes = table.concat(outcomes)
 
@@ -53,6 +55,6 @@ if counts.a > 0 then
   call('XADD', LOG, digits(now), 'r', ARGV[2], 'o', outcomes, 'b', table.concat(totals_before, ' '))
   call('HSET', META, 'head', digits(now))
 end
-if counts.e > 0 and args.rewards then call('HINCRBY', META, 'expired', counts.e) end
-if counts.u > 0 and args.rewards then call('HINCRBY', META, 'unknown', counts.u) end
+if counts.e > 0 then call('HINCRBY', META, 'expired', counts.e) end
+if counts.u > 0 then call('HINCRBY', META, 'unknown', counts.u) end
 return outcomes
