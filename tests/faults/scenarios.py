@@ -5,8 +5,8 @@ import random
 import shutil
 import signal
 import subprocess
-import threading
 import time
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 
@@ -31,25 +31,14 @@ def worker_killed(stage):
     """`kill -9` of a worker mid-fold: once before its new state reaches Redis, once before it hears so."""
     redis = stage.redis()
     proxy = stage.enter_context(Proxy(redis))
-    steady, doomed = stage.service(redis), stage.service(proxy, "--workers", 2)
-    readers = stage.load(steady, doomed)
+    doomed = stage.service(proxy, "--workers", 2)
+    readers = stage.load(stage.service(redis), doomed)
     readers.mortal.add(doomed)
+    dead = set()
     for fate in (CUT, PASS):
-        killed = threading.Event()
-
-        def kill_at_swap(chunk, port, fate=fate, killed=killed):
-            if killed.is_set() or script("swap").sha.encode() not in chunk:
-                return PASS
-            killed.set()
-            os.kill(_worker_at(doomed, port), signal.SIGKILL)
-            return fate
-
-        proxy.on_request = kill_at_swap
-        with doomed.client() as http:  # Results are folded by whoever is asked for them.
-            eventually(
-                lambda killed=killed: killed.is_set() or not http.get("/experiments/clicks/results"), 60
-            )
+        eventually(lambda: len(set(_workers(doomed, proxy).values()) - dead) == 2, 60)
         readers.await_progress()
+        dead |= _kill_at_next_swap(doomed, proxy, fate)
     return stage.audit()
 
 
@@ -205,6 +194,22 @@ def clocks_apart(stage):
     return stage.audit()
 
 
+def _kill_at_next_swap(service, proxy, fate):
+    killed = set()
+
+    def watch(chunk, port):
+        if script("swap").sha.encode() not in chunk or not (pid := _workers(service, proxy).get(port)):
+            return PASS
+        proxy.behave()
+        os.kill(pid, signal.SIGKILL)
+        killed.add(pid)
+        return fate
+
+    proxy.on_request = watch
+    with service.client() as http:  # Whoever is asked for results folds, even if another holds the lease.
+        return eventually(lambda: killed or not http.get("/experiments/clicks/results"), 60)
+
+
 def _doom(readers, service, how):
     """Signal it with requests in flight, and return its exit code."""
     readers.stopping.add(service)
@@ -216,12 +221,23 @@ def _clock(service):
         return parsedate_to_datetime(http.get("/healthz").headers["date"]).timestamp()
 
 
-def _worker_at(service, port):
-    """Which of this service's workers has the connection from this local port."""
+def _workers(service, proxy):
+    """The worker behind each of this service's connections to the proxy, by its local port."""
     rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
-    sockets = {f"socket:[{row[9]}]" for row in rows if row[1].endswith(f":{port:04X}")}
+    ports = {
+        f"socket:[{row[9]}]": int(row[1][-4:], 16) for row in rows if row[2].endswith(f":{proxy.port:04X}")
+    }
     pid = service.child.pid
-    for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-        if any(Path(os.path.realpath(each)).name in sockets for each in Path(f"/proc/{child}/fd").iterdir()):
-            return int(child)
-    raise LookupError(port)
+    return {
+        ports[target]: int(child)
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        for target in _open_files(child)
+        if target in ports
+    }
+
+
+def _open_files(pid):
+    """Cut short where the process, or a file of it, has just gone."""
+    with suppress(OSError):
+        for link in Path(f"/proc/{pid}/fd").iterdir():
+            yield str(link.readlink())

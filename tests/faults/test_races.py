@@ -1,7 +1,5 @@
 import asyncio
 
-import pytest
-
 from armwise.engine.harvest import Harvest
 
 
@@ -26,7 +24,6 @@ async def test_a_fold_that_another_worker_overtakes_and_trims_behind_starts_agai
     assert (results["decisions"], results["rewards"], results["pending"]) == (10, 10, 0)
 
 
-@pytest.mark.xfail(reason="their receipts share a field")
 async def test_a_reward_id_is_not_mistaken_for_a_metric_and_its_id(api):
     await api.define(arms=["a"], reward={"kind": "numeric"}, metrics={"refund": {"kind": "numeric"}})
     decision = await api.choose()
