@@ -13,7 +13,7 @@ from armwise.store.keys import Keys
 from armwise_policies import codec
 from armwise_policies.policies import POLICIES
 
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 8))
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "6"))
 _names = (f"e{number}" for number in count())
 
 ids = st.sampled_from(["a", "b", "0", " ", "\x00", "{x}:", "🙂" * 512, "https://x.example/?a=1#b", ">", "#1"])

@@ -38,7 +38,7 @@ def worker_killed(stage):
     for fate in (CUT, PASS):
         eventually(lambda: len(set(_workers(doomed, proxy).values()) - dead) == 2, 60)
         readers.await_progress()
-        dead |= _kill_at_next_swap(doomed, proxy, fate)
+        dead.update(_kill_at_next_swap(doomed, proxy, fate))
     return stage.audit()
 
 
