@@ -28,20 +28,20 @@ def rows(upworthy: Path) -> Iterator[tuple[str, BanditCase]]:
 
     real = Request(data=upworthy)
     plan = {
-        "frontpage": cases("frontpage", 16, real),
+        "frontpage": cases("frontpage", 8, real),
         "headlines": cases("headlines", 600, real),
         "revenue": cases("revenue", 200, Request()),
         "long-run": cases("long-run", 400, Request()),
         "delay-table": cases(
-            "delay-table", 4, Request(decisions=10**6), "delta-100", "delta-316", "delta-1000"
+            "delay-table", 2, Request(decisions=10**6), "delta-100", "delta-316", "delta-1000"
         ),
         "delay-table, short": cases(
             "delay-table", 6, Request(), "delta-1", "delta-3", "delta-10", "delta-32"
         ),
     }
-    for traffic in (0.1, 10):
-        plan[f"frontpage × {traffic}"] = cases("frontpage", 3, replace(real, traffic=traffic))
-        plan[f"headlines × {traffic}"] = cases("headlines", 100, replace(real, traffic=traffic))
+    for traffic, tests in ((0.1, 100), (10, 50)):
+        plan[f"frontpage × {traffic}"] = cases("frontpage", 2, replace(real, traffic=traffic))
+        plan[f"headlines × {traffic}"] = cases("headlines", tests, replace(real, traffic=traffic))
     return ((section, case) for section, each in plan.items() for case in each)
 
 
