@@ -42,13 +42,6 @@ class GroupCommit(Generic[Item, Result]):
         while self._queue:
             self._fail(self._take()[1], error)
 
-    async def stop(self) -> None:
-        """Abandon the commit in flight and all who wait."""
-        self._queue.clear()
-        if task := self._task:
-            task.cancel()
-            await asyncio.wait([task])
-
     async def _drain(self) -> None:
         try:
             while self._queue:

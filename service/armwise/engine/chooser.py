@@ -3,7 +3,6 @@
 from itertools import islice
 
 from armwise.engine.allowance import Allowance
-from armwise.engine.draws import draw
 from armwise.engine.learner import Learner
 from armwise.engine.messages import ChooseRequest, Decision
 from armwise.engine.modes import Modes
@@ -73,11 +72,11 @@ class Chooser(GroupCommit[ChooseRequest, Decision | Problem]):
             if self._allowance.used_up:
                 return {}
         if self._pen is None or not self._pen.serves(view):
-            self._pen = Pen(self._shelf, view, self._pen)
+            self._pen = Pen(self._shelf, view, self._worker.rng, self._pen)
         pen = self._pen
         modes = Modes(view, pen.offers, self._worker.rng, seating, degraded=degraded)
         proposals, replies = _propose(requests, modes, pen, seating)
-        draw(proposals, view, pen.offers, self._worker.rng)
+        pen.draws.fill(proposals, view.snapshot)
         if not degraded and not await pen.record([each for each in proposals if each.flags], seating):
             return {}
 

@@ -6,39 +6,76 @@ from itertools import chain, cycle
 
 import numpy as np
 
-from armwise.engine.offers import Offers
+from armwise.engine.messages import ChooseRequest
+from armwise.engine.offers import Offer, Offers
 from armwise.engine.proposal import Proposal
-from armwise.engine.replica import View
-from armwise_policies.snapshot import Ask
+from armwise_policies.policies.base import Policy
+from armwise_policies.snapshot import Ask, Snapshot
 
 _ARMS_PER_ASK = 20_000
 """Bounds the table of draws that one ask may need."""
+_MOST_AHEAD = 256
+
+Drawn = tuple[list[int], list[float], bytes]
+"""Arms and probabilities by slot, and the compared arms' chances."""
 
 
-def draw(proposals: Sequence[Proposal], view: View, offers: Offers, rng: np.random.Generator) -> None:
-    by_shape = defaultdict(list)
-    for proposal in proposals:
-        if not proposal.arms:
-            by_shape[len(proposal.offer), proposal.count].append(proposal)
-    policy = view.definition.settings.policy
-    for (eligible, count), group in by_shape.items():
-        offered = [proposal.offer for proposal in group]
-        shared = offered.count(offered[0]) == len(offered)
-        alike = shared and not policy.uses_context and not policy.journey
-        step = len(group) if alike else _ARMS_PER_ASK // eligible
-        for start in range(0, len(group), step):
-            part = group[start : start + step]
-            codes = offered[0] if shared else chain.from_iterable(offered[start : start + step])
-            ask = Ask(
-                offers.catalog.arms, np.fromiter(codes, np.int64).reshape(-1, eligible), len(part), count
-            )
-            if policy.uses_context:
-                ask.contexts = [proposal.request.context for proposal in part]
-            if policy.journey:
-                ask.states = [proposal.request.state or "" for proposal in part]
-            arms, probabilities, first_slot = view.snapshot.decide(ask, rng)
-            drawn = zip(
-                part, arms.tolist(), probabilities.tolist(), cycle(offers.chances(ask.offers, first_slot))
-            )
-            for proposal, *outcome in drawn:
+class Draws:
+    def __init__(self, offers: Offers, policy: Policy, rng: np.random.Generator) -> None:
+        self._offers, self._rng = offers, rng
+        self._uses_context, self._journey = policy.uses_context, policy.journey
+        self._stock: list[Drawn] = []
+        self._stock_for: tuple[Snapshot, Offer, int] | None = None
+        self._ahead = 0
+
+    def fill(self, proposals: Sequence[Proposal], snapshot: Snapshot) -> None:
+        by_shape = defaultdict(list)
+        for proposal in proposals:
+            if not proposal.arms:
+                by_shape[len(proposal.offer), proposal.count].append(proposal)
+        for (eligible, count), group in by_shape.items():
+            offered = [proposal.offer for proposal in group]
+            shared = offered.count(offered[0]) == len(offered)
+            if shared and not self._uses_context and not self._journey:
+                drawn = self._from_stock(snapshot, offered[0], count, len(group))
+            else:
+                drawn, step = [], _ARMS_PER_ASK // eligible
+                for start in range(0, len(group), step):
+                    requests = [proposal.request for proposal in group[start : start + step]]
+                    some = offered[:1] if shared else offered[start : start + step]
+                    drawn += self._draw(snapshot, some, count, len(requests), requests)
+            for proposal, outcome in zip(group, drawn, strict=True):
                 proposal.arms, proposal.probabilities, proposal.chances = outcome
+
+    def _from_stock(self, snapshot: Snapshot, offer: Offer, count: int, size: int) -> list[Drawn]:
+        """Draws for requests that are all alike are independent of them, and so can be made ahead.
+
+        One draw costs about as much as a hundred, so more are made each time that the same ones run out.
+        """
+        if self._stock_for != (snapshot, offer, count):
+            self._stock_for, self._stock, self._ahead = (snapshot, offer, count), [], 0
+        if len(self._stock) < size:
+            self._stock += self._draw(snapshot, [offer], count, size + self._ahead)
+            self._ahead = min(32 + 2 * self._ahead, _MOST_AHEAD)
+        drawn = self._stock[-size:]
+        del self._stock[-size:]
+        return drawn
+
+    def _draw(
+        self,
+        snapshot: Snapshot,
+        offered: list[Offer],
+        count: int,
+        size: int,
+        requests: Sequence[ChooseRequest] = (),
+    ) -> list[Drawn]:
+        codes = np.fromiter(chain.from_iterable(offered), np.int64).reshape(len(offered), -1)
+        ask = Ask(self._offers.catalog.arms, codes, size, count)
+        if self._uses_context:
+            ask.contexts = [request.context for request in requests]
+        if self._journey:
+            ask.states = [request.state or "" for request in requests]
+        arms, probabilities, first_slot = snapshot.decide(ask, self._rng)
+        return list(
+            zip(arms.tolist(), probabilities.tolist(), cycle(self._offers.chances(codes, first_slot)))
+        )

@@ -8,7 +8,7 @@ from typing import TypeVar
 PERIOD = 0.05
 """The shortest pause between two rounds of one learner."""
 
-_SHARE_WHEN_BUSY = 0.15
+_SHARE_WHEN_BUSY = 0.1
 _SHARE_WHEN_QUIET = 0.7
 _ROUND_TRIP_COST = 0.0002
 _LONG_STEP = 0.01

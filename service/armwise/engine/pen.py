@@ -2,8 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
+from operator import attrgetter
 from struct import pack
 
+import numpy as np
+
+from armwise.engine.draws import Draws
 from armwise.engine.offers import Offers
 from armwise.engine.proposal import Proposal
 from armwise.engine.replica import View
@@ -16,15 +21,28 @@ from armwise.store.shelf import Shelf
 from armwise.store.users import Record
 from armwise.store.writer import Writer
 
+_COLUMNS = attrgetter(
+    "arms",
+    "probabilities",
+    "request.context",
+    "count",
+    "flags",
+    "offer",
+    "chances",
+    "state",
+    "request.user_id",
+)
+
 
 class Pen:
-    """A writer with the codes that it has given out. The two are replaced together."""
+    """A writer, the codes that it has given out, and the draws made in them. All are replaced together."""
 
-    def __init__(self, shelf: Shelf, view: View, previous: "Pen | None") -> None:
+    def __init__(self, shelf: Shelf, view: View, rng: np.random.Generator, previous: "Pen | None") -> None:
         self._marks, self._definition, self._ids = shelf.marks, view.definition, view.ids
         redis_ahead = previous._writer.redis_ahead if previous else 0.0
         self._writer: Writer = Writer(shelf.link, shelf.keys, view.definition, redis_ahead)
         self.offers = Offers(self._writer.catalog, view.definition.settings)
+        self.draws = Draws(self.offers, view.definition.settings.policy, rng)
         shelf.catalogs.own = {self._writer.id: self._writer.catalog}
 
     def serves(self, view: View) -> bool:
@@ -64,21 +82,20 @@ class Pen:
                 await self._marks.write(None, steps, Purpose.DECISIONS)
 
     def _block(self, proposals: Sequence[Proposal], first: int) -> DecisionBlock:
-        arms = [code for each in proposals for code in each.arms]
-        probabilities = [probability for each in proposals for probability in each.probabilities]
-        offered = [each.offer for each in proposals]
-        shared = offered.count(offered[0]) == len(offered)
+        columns = zip(*map(_COLUMNS, proposals), strict=True)
+        arms, probabilities, contexts, slots, flags, offered, chances, states, users = columns
+        shared, shown = offered.count(offered[0]) == len(offered), sum(slots)
         return DecisionBlock(
             writer=self._writer.id,
             first=first,
             size=len(proposals),
-            arms=pack(f"<{len(arms)}H", *arms),
-            probabilities=pack(f"<{len(arms)}d", *probabilities),
-            contexts=[each.request.context for each in proposals],
-            slots=[each.count for each in proposals],
-            flags=[each.flags for each in proposals],
+            arms=pack(f"<{shown}H", *chain(*arms)),
+            probabilities=pack(f"<{shown}d", *chain(*probabilities)),
+            contexts=contexts,
+            slots=slots,
+            flags=flags,
             offers=list(map(self.offers.stored, offered[:1] if shared else offered)),
-            chances=[each.chances for each in proposals],
-            states=[each.state for each in proposals],
-            users=[each.request.user_id for each in proposals],
+            chances=chances,
+            states=states,
+            users=users,
         )

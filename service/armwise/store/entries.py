@@ -55,18 +55,20 @@ class DecisionBlock(NamedTuple):
     """An `ARM_CODE` for each slot of each decision."""
     probabilities: bytes
     """A `PROBABILITY` for each of those."""
-    contexts: list[dict[str, Any] | None]
-    slots: list[int]
-    flags: list[int]
-    offers: list[int | Sequence[int]]
+    contexts: Sequence[dict[str, Any] | None]
+    slots: Sequence[int]
+    flags: Sequence[int]
+    offers: Sequence[int | Sequence[int]]
     """The code of an offer, or the codes of its arms."""
-    chances: list[bytes]
-    states: list[int]
-    users: list[str | None]
+    chances: Sequence[bytes]
+    states: Sequence[int]
+    users: Sequence[str | None]
 
     def pack(self) -> bytes:
         contexts = self.contexts if any(self.contexts) else [None]  # Not by ==, to which true is 1.
-        return msgpack.packb([*self[:5], contexts, *map(_shortened, self[6:])])
+        rest: Any = self[6:]
+        rest = [each[:1] if each.count(each[0]) == len(each) else each for each in rest]
+        return msgpack.packb([*self[:5], contexts, *rest])
 
     @classmethod
     def unpack(cls, payload: bytes) -> "DecisionBlock":
@@ -77,10 +79,6 @@ class DecisionBlock(NamedTuple):
         """The arm codes of one decision, by slot."""
         start = sum(self.slots[: number - self.first])
         return np.frombuffer(self.arms, ARM_CODE)[start : start + self.slots[number - self.first]].tolist()
-
-
-def _shortened(column: Any) -> list[Any]:
-    return column[:1] if column.count(column[0]) == len(column) else column
 
 
 class RewardBlock(NamedTuple):
