@@ -93,11 +93,11 @@ def test_a_half_life_fades_evidence_but_not_the_prior():
 
 
 def test_a_prior_sent_with_a_request_is_remembered():
-    experiment, arms = experiment_of("a"), [Arm(id="a", prior={"mean": 0.3, "weight": 999})]
+    experiment, arms = experiment_of([]), [Arm(id="a", prior={"mean": 0.3, "weight": 999})]
     experiment.fold(
         Events(now=START, decided=Decisions(arms=arms, arm=np.zeros(1, int), time=np.full(1, START)))
     )
-    assert estimates(experiment).mean == pytest.approx([0.2997])
+    assert belief(experiment).estimates([Arm(id="a")]).mean == pytest.approx([0.2997])
 
 
 @pytest.mark.parametrize("scale", [1e-320, 1e-9, 1e47, -3.0])
