@@ -11,6 +11,7 @@ PERIOD = 0.05
 _SHARE_WHEN_BUSY = 0.1
 _SHARE_WHEN_QUIET = 0.7
 _ROUND_TRIP_COST = 0.0002
+_LOAD_SECONDS = 0.1
 _LONG_STEP = 0.01
 
 Result = TypeVar("Result")
@@ -34,7 +35,7 @@ class Pacer:
 
     def _note(self, cost: float, now: float) -> None:
         self._learning += cost
-        if now - self._since > 0.5:
+        if now - self._since > _LOAD_SECONDS:
             requests = (time.process_time() - self._cpu_then - self._learning) / (now - self._since)
             self._share = max(_SHARE_WHEN_BUSY, _SHARE_WHEN_QUIET - max(requests, 0))
             self._since, self._cpu_then, self._learning = now, time.process_time(), 0.0
