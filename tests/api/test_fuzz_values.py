@@ -6,7 +6,7 @@ from itertools import count
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, Phase, assume, given, settings
 from hypothesis import strategies as st
 
 from armwise.store.keys import Keys
@@ -106,8 +106,7 @@ async def test_no_accepted_input_stalls_a_fold_or_leaves_nan(world, api, kind, d
     (body, steps), name = data.draw(experiments(kind)), next(_names)
     status = (await api.put(f"/experiments/{name}", json=body)).status_code
     assert status in (201, 422)
-    if status == 422:
-        return
+    assume(status == 201)
     try:
         await play(world, api, name, steps)
     finally:
