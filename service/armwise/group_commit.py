@@ -6,6 +6,7 @@ There is no timer: a lone caller waits for nothing, and groups grow by themselve
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
+from functools import cached_property
 from typing import Generic, TypeVar
 
 from armwise.errors import Overloaded
@@ -26,15 +27,19 @@ class GroupCommit(Generic[Item, Result]):
         self._waiting = 0
         self._task: asyncio.Task[None] | None = None
 
+    @cached_property
+    def _loop(self) -> asyncio.AbstractEventLoop:
+        """Asked for once, since on Python 3.11 asking is a system call."""
+        return asyncio.get_running_loop()
+
     def submit(self, items: Sequence[Item]) -> asyncio.Future[list[Result]]:
         if self._waiting >= MAX_WAITING:
             raise Overloaded(f"{self._waiting} items are already waiting; try again shortly")
-        loop = asyncio.get_running_loop()
-        future: asyncio.Future[list[Result]] = loop.create_future()
+        future: asyncio.Future[list[Result]] = self._loop.create_future()
         self._queue.append((items, future))
         self._waiting += len(items)
         if self._task is None:
-            self._task = loop.create_task(self._drain())
+            self._task = self._loop.create_task(self._drain())
         return future
 
     def fail_waiting(self, error: Exception) -> None:

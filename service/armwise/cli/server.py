@@ -98,7 +98,7 @@ def _run_workers(config: Config, listener: socket.socket) -> None:
         factory=True,
         workers=config.workers,
         loop="uvloop",
-        http="httptools",
+        http="armwise.api.protocol:OneWriteProtocol",
         ws="none",
         lifespan="on",
         log_config=_LOGGING,
