@@ -12,7 +12,7 @@ from armwise.engine.proposal import Proposal
 from armwise_policies.policies.base import Policy
 from armwise_policies.snapshot import Ask, Snapshot
 
-_ARMS_PER_ASK = 20_000
+_ARMS_PER_ASK = 4_000
 """Bounds the table of draws that one ask may need."""
 _MOST_AHEAD = 256
 
