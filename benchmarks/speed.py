@@ -1,6 +1,6 @@
-"""Each route's rate as a multiple of an empty FastAPI route's, measured just before and after it.
+"""Each route's rate as a multiple of an empty FastAPI route's, which is measured just before it.
 
-python -m benchmarks.speed [--seconds N] [--tenfold] [NAME ...]
+python -m benchmarks.speed [--seconds N] [--rounds N] [--tenfold] [NAME ...]
 """
 
 import argparse
@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchmarks.harness import Load, Rig, process_status, rig
 from benchmarks.workloads import TENFOLD, USUAL, Body, Workload, arms
@@ -16,67 +16,80 @@ from benchmarks.workloads import TENFOLD, USUAL, Body, Workload, arms
 _PLAIN = [{"experiment": "speed"}]
 
 
+class Round(NamedTuple):
+    ratio: float
+    load: Load
+    empty: Load
+    results: float
+    """How long current results took straight after it, which shows whether the learner kept up."""
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"of {', '.join(USUAL | TENFOLD)}")
-    parser.add_argument("--seconds", type=int, default=5)
+    parser.add_argument("--seconds", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=3, help="the one with the median ratio is shown")
     parser.add_argument("--tenfold", action="store_true", help="the workloads at ten times the usual size")
     options = parser.parse_args()
-    chosen = [(USUAL | TENFOLD)[name] for name in options.names] or (
-        TENFOLD if options.tenfold else USUAL
-    ).values()
-
     with rig() as stand:
-        print("| Path | Items a second | × empty route | Target | p99, ms | Results after it, ms |")
-        print("|---|--:|--:|--:|--:|--:|")
-        empty = stand.wrk(f"{stand.baselines.url}/empty", _PLAIN, options.seconds)
-        _row("Empty FastAPI route", empty, empty.rate)
         if not options.names and not options.tenfold:
-            textbook = stand.wrk(f"{stand.baselines.url}/textbook", _PLAIN, options.seconds)
-            _row("Textbook FastAPI and Redis", textbook, empty.rate)
-        for workload in chosen:
-            load, lag = measure(stand, workload, options.seconds, empty.rate)
-            before, empty = empty, stand.wrk(f"{stand.baselines.url}/empty", _PLAIN, 2)
-            _row(workload.title, load, (before.rate + empty.rate) / 2, workload, lag)
-        if not options.names and not options.tenfold:
-            lone, _ = measure(stand, USUAL["choose"], 2, empty.rate, connections=1)
-            textbook = stand.wrk(f"{stand.baselines.url}/textbook", _PLAIN, 2, connections=1)
-            print(
-                f"\nOne connection, median: {lone.median * 1e6:.0f} µs; textbook {textbook.median * 1e6:.0f} µs"
+            baselines(stand, options.seconds)
+        print(
+            "| Path | A second | × empty route | Range | Target | p99, ms | Empty's p99 | Results, ms | MB |"
+        )
+        print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
+        for name in options.names or (TENFOLD if options.tenfold else USUAL):
+            workload = (USUAL | TENFOLD)[name]
+            stand.service.stop()
+            stand.service.start()
+            rounds = sorted(
+                measure(stand, workload, options.seconds, options.rounds), key=lambda each: each.ratio
             )
-        print(f"The worker's peak memory: {process_status(stand.service.child.pid, 'VmHWM'):.0f} MB")
+            _row(workload, rounds, process_status(stand.service.child.pid, "VmHWM"))
+
+
+def baselines(stand: Rig, seconds: int) -> None:
+    for route in ("empty", "textbook"):
+        load = stand.wrk(f"{stand.baselines.url}/{route}", _PLAIN, 2 * seconds)
+        print(f"The {route} route: {load.rate:,.0f} a second, p99 {load.p99 * 1e3:.1f} ms")
+    (ours,) = measure(stand, USUAL["choose"], seconds, rounds=1, connections=1)
+    theirs = stand.wrk(f"{stand.baselines.url}/textbook", _PLAIN, seconds, connections=1)
+    print(
+        f"Median on one connection: {ours.load.median * 1e6:.0f} µs; textbook {theirs.median * 1e6:.0f} µs\n"
+    )
 
 
 def measure(
-    stand: Rig, workload: Workload, seconds: int, baseline: float, connections: int = 64
-) -> tuple[Load, float]:
-    """The load, and how long current results then took, which shows whether the learner kept up."""
+    stand: Rig, workload: Workload, seconds: int, rounds: int, connections: int = 64
+) -> Iterator[Round]:
     rng = Random(1)
     for name in workload.names():
         stand.call("PUT", f"/experiments/{name}", {"arms": arms(workload.listed), **workload.settings})
     _teach(stand, workload, rng)
-    room = 25 if workload.batch > 1 else 4  # More than can be sent, as a multiple of the baseline.
-    needed = int(room * baseline * seconds) if workload.fresh else max(20_000, 64 * workload.batch)
-    bodies = list(workload.requests(needed, rng))
-    if workload.returning or workload.route == "/reward":
-        decisions = list(_choose(stand, bodies))
-    if workload.route == "/reward":
-        bodies = [{"decision_id": decision["decision_id"]} for decision in decisions]
-        rng.shuffle(bodies)
-    path, sent = _on_the_wire(workload, bodies)
-
-    troubled = _troubled(stand)
-    load = stand.wrk(stand.service.url + path, sent, seconds, connections)
-    started = time.monotonic()
-    stand.call("GET", "/experiments/speed-0/results")
-    catching_up = time.monotonic() - started
-    assert not load.errors and _troubled(stand) == troubled, (
-        f"{workload.title}: not every reply was a full one"
-    )
-    assert not workload.fresh or load.requests * workload.batch < needed, "some requests were sent twice"
+    for _ in range(rounds):
+        empty = stand.wrk(f"{stand.baselines.url}/empty", _PLAIN, seconds)
+        room = 20 if workload.batch > 1 else 4.5  # More than can be sent, as a multiple of the baseline.
+        needed = int(room * empty.requests) if workload.fresh else max(20_000, 64 * workload.batch)
+        path, bodies = _on_the_wire(workload, _requests(stand, workload, needed, rng))
+        load = stand.wrk(stand.service.url + path, bodies, seconds, connections)
+        started = time.monotonic()
+        stand.call("GET", "/experiments/speed-0/results")
+        yield Round(load.rate * workload.batch / empty.rate, load, empty, time.monotonic() - started)
+        assert not load.errors and not _troubles(stand), f"{workload.title}: not every reply was a full one"
+        assert not workload.fresh or load.requests * workload.batch < needed, "some requests were sent twice"
     for name in workload.names():
         stand.call("DELETE", f"/experiments/{name}")
-    return load, catching_up
+
+
+def _requests(stand: Rig, workload: Workload, count: int, rng: Random) -> list[Body]:
+    requests = list(workload.requests(count, rng))
+    if not (workload.returning or workload.follows or workload.route == "/reward"):
+        return requests
+    earlier = [decision["decision_id"] for decision in _choose(stand, requests)]
+    rng.shuffle(earlier)
+    if workload.follows:
+        return [request | {"after": each} for request, each in zip(requests, earlier, strict=True)]
+    return [{"decision_id": each} for each in earlier] if workload.route == "/reward" else requests
 
 
 def _teach(stand: Rig, workload: Workload, rng: Random) -> None:
@@ -105,8 +118,10 @@ def _on_the_wire(workload: Workload, bodies: list[Body]) -> tuple[str, Iterable[
     return f"{workload.route}/batch", ({field: some} for some in _batched(bodies, workload.batch))
 
 
-def _troubled(stand: Rig) -> tuple[float, float]:
-    return stand.metric('armwise_decisions_total{mode="degraded"}'), stand.metric("armwise_fold_errors_total")
+def _troubles(stand: Rig) -> float:
+    return stand.metric('armwise_decisions_total{mode="degraded"}') + stand.metric(
+        "armwise_fold_errors_total"
+    )
 
 
 def _batched(items: Iterable[Any], size: int) -> Iterator[list[Any]]:
@@ -115,16 +130,19 @@ def _batched(items: Iterable[Any], size: int) -> Iterator[list[Any]]:
         yield some
 
 
-def _row(
-    title: str, load: Load, baseline: float, workload: Workload | None = None, lag: float | None = None
-) -> None:
-    rate = load.rate * (workload.batch if workload else 1)
-    target = f"{workload.target:g}" if workload and workload.target else ""
-    behind = "" if lag is None else f"{lag * 1e3:.0f}"
-    print(
-        f"| {title} | {round(rate, -2):,.0f} | {rate / baseline:.2f} | {target} | {load.p99 * 1e3:.1f} | {behind} |",
-        flush=True,
-    )
+def _row(workload: Workload, rounds: list[Round], megabytes: float) -> None:
+    ratio, load, empty, results = rounds[len(rounds) // 2]
+    cells = [
+        workload.title,
+        f"{round(load.rate * workload.batch, -2):,.0f}",
+        f"{ratio:.2f}",
+        f"{rounds[0].ratio:.1f}–{rounds[-1].ratio:.1f}",
+        f"{workload.target:g}" if workload.target else "",
+        *(f"{seconds * 1e3:.1f}" for seconds in (load.p99, empty.p99)),
+        f"{results * 1e3:.0f}",
+        f"{megabytes:.0f}",
+    ]
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

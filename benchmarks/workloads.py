@@ -41,6 +41,8 @@ class Workload:
     """No request may be sent twice."""
     returning: bool = False
     """Each request is sent once before the clock starts."""
+    follows: bool = False
+    """Each request is the next step of a journey."""
 
     def names(self) -> list[str]:
         return [f"speed-{number}" for number in range(self.experiments)]
@@ -84,7 +86,7 @@ USUAL = {
     "context": Workload("Context of 10 features", 1, _CONTEXTUAL, _reader(10)),
     "slate": Workload("Slates of 5", 1.5, fields=lambda rng: {"count": 5}),
     "context-slate": Workload("Slates of 5 with 10 features", None, _CONTEXTUAL, _reader(10, count=5)),
-    "journey": Workload("Journey of 50 states", 1, _JOURNEY, _state(50)),
+    "journey": Workload("Journey of 50 states", 1, _JOURNEY, _state(50), fresh=True, follows=True),
     "spread": Workload("/choose over 100 experiments", experiments=100),
     "ofrep": Workload("OFREP, sticky", None, _STICKY, _visitor, route="/ofrep", returning=True),
 }
@@ -101,6 +103,6 @@ TENFOLD = {
         "Context of 10 features, 200 arms", None, _CONTEXTUAL, _reader(10), listed=200
     ),
     "slate-50": Workload("Slates of 50 from 200 arms", fields=lambda rng: {"count": 50}, listed=200),
-    "journey-500": Workload("Journey of 500 states", None, _JOURNEY, _state(500)),
+    "journey-500": Workload("Journey of 500 states", None, _JOURNEY, _state(500), fresh=True, follows=True),
     "spread-1000": Workload("/choose over 1,000 experiments", experiments=1_000),
 }

@@ -174,7 +174,7 @@ def test_the_state_stays_small_however_many_arms_come_and_go():
 
 
 _VALUES = st.sampled_from([0, 1, -1, 1e50, -1e50, 1e-320, -5e-324, 1e-160]) | st.floats(-1e50, 1e50)
-_ROWS = st.lists(st.tuples(st.sampled_from("abcz"), st.sampled_from([1, 30, 1000]), _VALUES), min_size=1)
+_ROWS = st.lists(st.tuples(st.sampled_from("abcz"), st.sampled_from([1, 30, 10**7]), _VALUES), min_size=1)
 
 
 @settings(max_examples=120, deadline=None, derandomize=True)
