@@ -47,9 +47,8 @@ def main() -> None:
                 worker, redis = process_status(stand.service.child.pid, "VmRSS"), stand.redis_bytes() / 2**20
                 print(f"| {step // (60 * BATCHES_A_SECOND)} | {worker:.0f} | {redis:.1f} |", flush=True)
         results = stand.call("GET", "/experiments/soak/results")
-    print(
-        f"\nDecisions {results['decisions']:,} of {decisions:,}; rewards {results['rewards']:,} of {rewards:,}"
-    )
+    print(f"\nDecisions: {results['decisions']:,} of {decisions:,}")
+    print(f"Rewards: {results['rewards']:,} of {rewards:,}")
 
 
 if __name__ == "__main__":
