@@ -36,11 +36,11 @@ def rows(upworthy: Path) -> Iterator[tuple[str, BanditCase]]:
             "delay-table", 2, Request(decisions=10**6), "delta-100", "delta-316", "delta-1000"
         ),
         "delay-table, short": cases(
-            "delay-table", 6, Request(), "delta-1", "delta-3", "delta-10", "delta-32"
+            "delay-table", 24, Request(), "delta-1", "delta-3", "delta-10", "delta-32"
         ),
     }
-    for traffic, tests in ((0.1, 100), (10, 50)):
-        plan[f"frontpage × {traffic}"] = cases("frontpage", 2, replace(real, traffic=traffic))
+    for traffic, pages, tests in ((0.1, 12, 100), (10, 2, 50)):
+        plan[f"frontpage × {traffic}"] = cases("frontpage", pages, replace(real, traffic=traffic))
         plan[f"headlines × {traffic}"] = cases("headlines", tests, replace(real, traffic=traffic))
     return ((section, case) for section, each in plan.items() for case in each)
 

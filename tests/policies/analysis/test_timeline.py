@@ -24,7 +24,7 @@ class Site:
         ids, arm = np.unique(list(arms), return_inverse=True)
         time = np.full(len(arm), NOON + float(after))
         decided = Decisions(arms=[Arm(id=str(each)) for each in ids], arm=arm, time=time, **columns)
-        self.timeline.forget(self.arms.admit(decided, protected=[]))
+        self.timeline.forget(self.arms.admit(decided, listed=[]))
         decided.row = self.arms.locate(decided)
         self._fold(Events(now=time[0], decided=decided))
         return decided
