@@ -87,9 +87,9 @@ def pending_bytes(stand: Rig, batch: int, with_user: bool) -> float:
         return stand.redis_bytes()
 
     stand.call("PUT", "/experiments/size", {"arms": arms(20)})
-    before, after = decide(640), decide(6_400)
+    before, after = decide(3_200), decide(19_200)
     stand.call("DELETE", "/experiments/size")
-    return (after - before) / 6_400
+    return (after - before) / 19_200
 
 
 def sticky(stand: Rig, users: int) -> tuple[float, float]:

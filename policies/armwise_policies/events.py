@@ -52,6 +52,7 @@ class Decisions(Columns):
     key: Ints | None = None
     """Tells one decision from all others, the same in each of its events."""
     user: Objects | None = None
+    """Text or bytes that tell one user from another, or None, in each row."""
     context: Objects | None = None
     """Features or None in each row. Rewarded rows carry it only while a model `uses_context`."""
     state: Objects | None = None

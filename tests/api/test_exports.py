@@ -66,3 +66,14 @@ async def test_a_made_up_cursor_and_users_without_sticky_are_refused(api):
     assert (await api.get("/experiments/e/log?cursor=soon")).status_code == 422
     assert (await api.get("/experiments/e/log?curser=1")).status_code == 422
     assert (await api.get("/experiments/e/users")).status_code == 409
+
+
+async def test_user_ids_come_back_as_they_were_sent(api):
+    await api.define(arms=["a"], sticky=True)
+    usual = "0f8fad5b-d9cb-469f-a165-70867728950e"
+    sent = [usual, usual.upper(), usual.replace("-", ""), usual.replace("-", " "), "é" * 8]
+
+    await api.choose_many([{"user_id": each} for each in sent])
+
+    assert [line["user_id"] for line in await api.lines()] == sent
+    assert {user["user_id"] for user in await api.lines("users")} == set(sent)

@@ -44,7 +44,7 @@ class Vitals(Tally):
         rows = (decided.slot == 0).nonzero()[0][: max(_READ_IN_FULL - self.users_read, _READ_A_FOLD)]
         self.users_read += len(rows)
         users = filter(None, decided.user[rows].tolist())
-        hashes = np.fromiter(map(crc32, map(str.encode, users)), np.int64)
+        hashes = np.fromiter(map(crc32, map(str.encode, map(repr, users))), np.int64)
         if len(self.watched) == _WATCHED_USERS:
             hashes = hashes[hashes <= self.watched[-1]]
         if len(hashes):

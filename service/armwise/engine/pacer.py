@@ -10,7 +10,8 @@ PERIOD = 0.05
 
 _SHARE_WHEN_BUSY = 0.1
 _SHARE_WHEN_QUIET = 0.7
-_ROUND_TRIP_COST = 0.0002
+_POLL_COST, _FOLD_COST = 0.0002, 0.0012
+"""About what a round spends beside its steps: on its calls to Redis, and on the new snapshot's first use."""
 _LOAD_SECONDS = 0.1
 _LONG_STEP = 0.01
 
@@ -28,7 +29,7 @@ class Pacer:
     async def rest(self, cost: float) -> None:
         """Wait for the next turn of a learner whose last round took this much CPU time."""
         now = time.monotonic()
-        cost += _ROUND_TRIP_COST
+        cost += _FOLD_COST if cost else _POLL_COST
         self._note(cost, now)
         self._next_turn = max(self._next_turn, now) + cost / self._share
         await asyncio.sleep(max(self._next_turn - now, PERIOD))

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import msgpack
 import numpy as np
 
+from armwise.store.user_ids import compact
+
 TICKS = 1_000_000
 """To a second."""
 BLOCK_SIZE = 128
@@ -62,11 +64,12 @@ class DecisionBlock(NamedTuple):
     """The code of an offer, or the codes of its arms."""
     chances: Sequence[bytes]
     states: Sequence[int]
-    users: Sequence[str | None]
+    users: Sequence[Any]
+    """Ids or None. They are unpacked as they were stored; see user_ids.py."""
 
     def pack(self) -> bytes:
         contexts = self.contexts if any(self.contexts) else [None]  # Not by ==, to which true is 1.
-        rest: Any = self[6:]
+        rest: Any = [*self[6:-1], list(map(compact, self.users)) if any(self.users) else self.users]
         rest = [each[:1] if each.count(each[0]) == len(each) else each for each in rest]
         return msgpack.packb([*self[:5], contexts, *rest])
 

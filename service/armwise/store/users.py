@@ -15,11 +15,12 @@ from zlib import crc32
 from armwise.store.entries import ADDRESS, Address
 from armwise.store.keys import Keys
 from armwise.store.link import Link, Purpose
+from armwise.store.user_ids import compact, spelt_out
 
 BUCKETS = 16_384
 _LONGEST_PLAIN_ID = 40
-_DIGEST = b"\xff"
-"""Never starts UTF-8 text."""
+_DIGEST, _COMPACT = b"\xff", b"\xfe"
+"""Neither can start UTF-8 text."""
 _RECORD = Struct(ADDRESS.format + "d")
 _TICK_BYTES = 8
 
@@ -81,11 +82,15 @@ class Users:
 
 
 def _stored_id(user_id: str) -> bytes:
+    if isinstance(short := compact(user_id), bytes):
+        return _COMPACT + short
     plain = user_id.encode()
     return plain if len(plain) <= _LONGEST_PLAIN_ID else _DIGEST + sha256(plain).digest()[:16]
 
 
 def _shown_id(stored: bytes) -> str:
+    if stored.startswith(_COMPACT):
+        return str(spelt_out(stored[1:]))
     return f"sha256:{stored[1:].hex()}" if stored.startswith(_DIGEST) else stored.decode()
 
 

@@ -14,6 +14,7 @@ from armwise.store.definitions import Definition
 from armwise.store.entries import ARM_CODE, PROBABILITY, DecisionBlock
 from armwise.store.marks import earnings, runs_in
 from armwise.store.shelf import Shelf
+from armwise.store.user_ids import spelt_out
 
 
 async def log_pages(
@@ -61,7 +62,7 @@ def _rows(
             "time": time,
             "revision": catalog.revision,
             "mode": mode_of(flags),
-            "user_id": block.users[at],
+            "user_id": spelt_out(block.users[at]),
             "context": block.contexts[at],
             **({"state": catalog.states[state]} if state else {}),
             **offered,
