@@ -29,7 +29,7 @@ def rows(upworthy: Path) -> Iterator[tuple[str, BanditCase]]:
     real = Request(data=upworthy)
     plan = {
         "frontpage": cases("frontpage", 8, real),
-        "headlines": cases("headlines", 1_177, real),
+        "headlines": cases("headlines", 600, real),
         "revenue": cases("revenue", 200, Request()),
         "long-run": cases("long-run", 400, Request()),
         "delay-table": cases(

@@ -6,6 +6,7 @@ python -m benchmarks.speed [--seconds N] [--rounds N] [--tenfold] [NAME ...]
 import argparse
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from random import Random
 from typing import Any, NamedTuple
@@ -52,26 +53,24 @@ def baselines(stand: Rig, seconds: int) -> None:
     for route in ("empty", "textbook"):
         load = stand.wrk(f"{stand.baselines.url}/{route}", _PLAIN, 2 * seconds)
         print(f"The {route} route: {load.rate:,.0f} a second, p99 {load.p99 * 1e3:.1f} ms")
-    (ours,) = measure(stand, USUAL["choose"], seconds, rounds=1, connections=1)
+    (ours,) = measure(stand, replace(USUAL["choose"], connections=1), seconds, rounds=1)
     theirs = stand.wrk(f"{stand.baselines.url}/textbook", _PLAIN, seconds, connections=1)
     print(
         f"Median on one connection: {ours.load.median * 1e6:.0f} µs; textbook {theirs.median * 1e6:.0f} µs\n"
     )
 
 
-def measure(
-    stand: Rig, workload: Workload, seconds: int, rounds: int, connections: int = 64
-) -> Iterator[Round]:
+def measure(stand: Rig, workload: Workload, seconds: int, rounds: int) -> Iterator[Round]:
     rng = Random(1)
     for name in workload.names():
         stand.call("PUT", f"/experiments/{name}", {"arms": arms(workload.listed), **workload.settings})
     _teach(stand, workload, rng)
     for _ in range(rounds):
         empty = stand.wrk(f"{stand.baselines.url}/empty", _PLAIN, seconds)
-        room = 20 if workload.batch > 1 else 4.5  # More than can be sent, as a multiple of the baseline.
+        room = 25 if workload.batch > 1 else 4.5  # More than can be sent, as a multiple of the baseline.
         needed = int(room * empty.requests) if workload.fresh else max(20_000, 64 * workload.batch)
         path, bodies = _on_the_wire(workload, _requests(stand, workload, needed, rng))
-        load = stand.wrk(stand.service.url + path, bodies, seconds, connections)
+        load = stand.wrk(stand.service.url + path, bodies, seconds, workload.connections)
         started = time.monotonic()
         stand.call("GET", "/experiments/speed-0/results")
         yield Round(load.rate * workload.batch / empty.rate, load, empty, time.monotonic() - started)

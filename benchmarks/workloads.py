@@ -35,6 +35,7 @@ class Workload:
     """What a /choose request has beside its experiment."""
     route: str = "/choose"
     batch: int = 1
+    connections: int = 64
     listed: int = 20
     experiments: int = 1
     fresh: bool = False
@@ -96,8 +97,10 @@ TENFOLD = {
     "arms-1000": Workload("/choose, 1,000 arms", listed=1_000),
     "named-200": Workload("/choose, 200 of 1,000 arms named", fields=_named(200, 1_000), listed=0),
     "named-10000": Workload("/choose, 20 of 10,000 arms named", fields=_named(20, 10_000), listed=0),
-    "choose-batch-1000": Workload("/choose/batch of 1,000", batch=1_000),
-    "reward-batch-1000": Workload("/reward/batch of 1,000", route="/reward", batch=1_000, fresh=True),
+    "choose-batch-1000": Workload("/choose/batch of 1,000", batch=1_000, connections=16),
+    "reward-batch-1000": Workload(
+        "/reward/batch of 1,000", route="/reward", batch=1_000, connections=16, fresh=True
+    ),
     "context-100": Workload("Context of 100 features", None, _CONTEXTUAL, _reader(100)),
     "context-200-arms": Workload(
         "Context of 10 features, 200 arms", None, _CONTEXTUAL, _reader(10), listed=200
