@@ -21,7 +21,7 @@ import uvloop
 from armwise_lab.loadtest.driver import Driver
 from armwise_lab.loadtest.plan import Plan, Target
 from armwise_lab.loadtest.report import regret
-from armwise_lab.loadtest.wire import Address
+from armwise_lab.remote import Address
 from armwise_lab.simulate.past_tests import read_past_tests
 from benchmarks.harness import KEY
 from tests.servers import RedisServer, Service

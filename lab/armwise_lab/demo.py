@@ -6,12 +6,13 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from http.client import HTTPException
 from itertools import count
 from typing import Any
-from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
-import orjson
+
+from armwise_lab.remote import Address, Reply
 
 Call = Callable[[str, str, Any], Any]
 """Takes a method, a path and a body, and returns the service's reply."""
@@ -106,7 +107,7 @@ class Readers:
 
 def visit(url: str, key: str, on_ready: Callable[[], object], stop: threading.Event) -> None:
     """Create the experiments at this address, and send readers until told to stop."""
-    readers = Readers(partial(_call, url, key), np.random.default_rng())
+    readers = Readers(partial(_call, Address.parse(url), key), np.random.default_rng())
     ready, last = False, time.monotonic()
     while not stop.wait(_TICK_SECONDS):
         try:
@@ -117,14 +118,13 @@ def visit(url: str, key: str, on_ready: Callable[[], object], stop: threading.Ev
             now = time.monotonic()
             seconds, last = min(now - last, _LONGEST_TICK), now
             readers.tick(now, seconds)
-        except OSError:  # The service is stopping, or its store is away, which it logs itself.
-            continue
+        except (OSError, HTTPException):
+            continue  # The service is stopping, or its store is away, which it logs itself.
 
 
-_DIRECT = build_opener(ProxyHandler({}))
-
-
-def _call(url: str, key: str, method: str, path: str, body: Any) -> Any:
-    request = Request(url + path, orjson.dumps(body), {"authorization": f"Bearer {key}"}, method=method)
-    with _DIRECT.open(request, timeout=30) as response:
-        return orjson.loads(response.read())
+def _call(address: Address, key: str, method: str, path: str, body: Any) -> Any:
+    with address.call(method, path, key, body) as response:
+        reply = Reply.parse(response.status, response.read())
+    if reply.status >= 300:
+        raise HTTPException(reply.summary)
+    return reply.document

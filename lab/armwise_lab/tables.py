@@ -18,6 +18,7 @@ import numpy as np
 import polars as pl
 
 from armwise_lab.cells import MISSING, as_numbers, as_times
+from armwise_lab.errors import LabError
 from armwise_policies.arrays import Floats
 from armwise_policies.fields import MAX_MAGNITUDE
 
@@ -25,10 +26,6 @@ _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
 _PIECE = 1 << 20
 _FOOTER = r"(?i)^((grand )?totals?:?|sum|```)$"
-
-
-class TableError(ValueError):
-    """A file that cannot be read as asked. The message is for the user."""
 
 
 @dataclass
@@ -60,14 +57,14 @@ class Table:
         if found := self.find(*names):
             return found
         wanted, known = " or ".join(map(repr, names)), ", ".join(self.columns[:30])
-        raise TableError(f"{self.path}: there is no column {wanted}. Its columns are: {known}")
+        raise LabError(f"{self.path}: there is no column {wanted}. Its columns are: {known}")
 
-    def error(self, row: int, name: str, problem: str) -> TableError:
+    def error(self, row: int, name: str, problem: str) -> LabError:
         """An error about one cell. `problem` carries on from its value: "is negative; write ..."."""
         column = self.column(name)
         value = self.cells[int(row), column]
         shown = "an empty cell" if value is None else repr(value[:80])
-        return TableError(f"{self.path}, line {self.lines[int(row)]}, column {column!r}: {shown} {problem}")
+        return LabError(f"{self.path}, line {self.lines[int(row)]}, column {column!r}: {shown} {problem}")
 
     def refuse(self, wrong: pl.Series, name: str, problem: str) -> None:
         """Raise `error` for the first row that is wrong, if any."""
@@ -154,9 +151,9 @@ def read_table(path: Path, expected: Sequence[str] = (), encoding: str = "utf-8-
     keep = _data_rows(cells)
     cells, lines = cells.filter(keep), lines.filter(keep)
     if cells.is_empty():
-        raise TableError(f"{path}: there are no rows of data; it needs a header line with rows below it")
+        raise LabError(f"{path}: there are no rows of data; it needs a header line with rows below it")
     if len(surplus := cells[:, -1].is_not_null().arg_true()):
-        raise TableError(
+        raise LabError(
             f"{path}, line {lines[surplus[0]]}: there are more cells than the header's {len(header)};"
             f" put quotes around any value that contains {separator!r}"
         )
@@ -167,10 +164,10 @@ def _read_text(path: Path, encoding: str) -> str:
     try:
         return path.read_text(encoding)
     except OSError as error:
-        raise TableError(f"{path}: {error.strerror}") from None
+        raise LabError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise TableError(
+        raise LabError(
             f'{path}, line {line}: this is not {error.encoding} text; save as "CSV UTF-8"'
         ) from None
 
@@ -201,7 +198,7 @@ def _split(path: Path, text: str, offset: int, separator: str, width: int) -> pl
         return pl.read_csv(source, separator=separator, infer_schema=False, truncate_ragged_lines=True)
     except pl.exceptions.PolarsError as error:
         cause = str(error).splitlines()[0][:200]
-        raise TableError(f'{path}: {cause}. Close each quote, and write one within a value as ""') from None
+        raise LabError(f'{path}: {cause}. Close each quote, and write one within a value as ""') from None
 
 
 def _data_rows(cells: pl.DataFrame) -> pl.Series:
@@ -219,7 +216,7 @@ def _named(path: Path, header: list[str], start: int) -> Mapping[str, pl.Expr]:
     columns: dict[str, pl.Expr] = {}
     for place, name in enumerate(map(str.strip, header)):
         if name in columns:
-            raise TableError(f"{path}, line {start + 1}: two columns are called {name!r}; rename one")
+            raise LabError(f"{path}, line {start + 1}: two columns are called {name!r}; rename one")
         if name:
             columns[name] = pl.nth(place)
     return columns

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from armwise_lab.simulate.case import Request, ScenarioError
+from armwise_lab.errors import LabError
+from armwise_lab.simulate.case import Request
 from armwise_lab.simulate.choice import choose_cases
 from armwise_lab.simulate.runner import play
 
@@ -38,5 +39,5 @@ def test_a_files_classes_are_in_the_column_named_so_or_else_the_last(tmp_path, h
 
 def test_a_column_of_ids_is_not_taken_for_classes(tmp_path):
     (tmp_path / "set.csv").write_text("kind,id\n" + "\n".join(f"a,row {each}" for each in range(10)))
-    with pytest.raises(ScenarioError, match="'id' has 10 different values"):
+    with pytest.raises(LabError, match="'id' has 10 different values"):
         totals("classes", data=tmp_path / "set.csv")

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from armwise_lab.simulate.case import Request, ScenarioError
+from armwise_lab.errors import LabError
+from armwise_lab.simulate.case import Request
 from armwise_lab.simulate.choice import choose_cases
 from armwise_lab.simulate.journeys import worlds
 from armwise_lab.simulate.runner import play
@@ -50,5 +51,5 @@ def test_the_seed_alone_decides_a_run():
 
 
 def test_options_that_a_journey_cannot_follow_are_refused():
-    with pytest.raises(ScenarioError, match="only --decisions"):
+    with pytest.raises(LabError, match="only --decisions"):
         outcome("funnel", "psrl", traffic=2)

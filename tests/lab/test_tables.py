@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from armwise_lab.tables import TableError, read_table
+from armwise_lab.errors import LabError
+from armwise_lab.tables import read_table
 
 
 @pytest.fixture
@@ -57,7 +58,7 @@ def test_a_file_reads_the_same_however_it_was_saved(table, text, expected):
     ],
 )
 def test_an_error_names_the_place_and_the_cause(table, text, message):
-    with pytest.raises(TableError, match=message):
+    with pytest.raises(LabError, match=message):
         table(text).numbers("views", low=0)
 
 
@@ -79,7 +80,7 @@ def test_times_are_read_in_common_spellings(table, time):
 
 
 def test_a_date_that_may_be_day_or_month_first_is_refused(table):
-    with pytest.raises(TableError, match="two ways"):
+    with pytest.raises(LabError, match="two ways"):
         table("arm,time\na,01/02/2024\n").times("time")
 
 

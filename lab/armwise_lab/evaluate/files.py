@@ -11,8 +11,9 @@ from typing import Any
 import orjson
 import polars as pl
 
+from armwise_lab.errors import LabError
 from armwise_lab.export.formats import ESCAPED
-from armwise_lab.tables import Table, TableError, read_table
+from armwise_lab.tables import Table, read_table
 
 _CHUNK_BYTES = 1 << 21
 _CHUNKS_AT_ONCE = 16
@@ -97,7 +98,7 @@ def _records(path: Path, chunk: bytes, start: int) -> Iterator[tuple[int, dict[s
         try:
             record = orjson.loads(line)
         except orjson.JSONDecodeError as error:
-            raise TableError(f"{path}, line {number}: {error.msg}; {_FIX}") from None
+            raise LabError(f"{path}, line {number}: {error.msg}; {_FIX}") from None
         if type(record) is not dict:
-            raise TableError(f"{path}, line {number}: {repr(record)[:40]} is not an object; {_FIX}")
+            raise LabError(f"{path}, line {number}: {repr(record)[:40]} is not an object; {_FIX}")
         yield number, record

@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
+from armwise_lab.errors import LabError
 from armwise_lab.evaluate.files import read_file
 from armwise_lab.evaluate.log import Log, Offers
-from armwise_lab.tables import Table, TableError
+from armwise_lab.tables import Table
 from armwise_policies.arms import Arm
 from armwise_policies.arrays import Floats, Ints
 from armwise_policies.fields import MAX_ID_LENGTH, MAX_SLATE, Features, Id
@@ -54,7 +55,7 @@ def read_log(path: Path, layout: Layout) -> tuple[Log, list[str]]:
         found = table.find(*names[role])
         if not found and (needed or role in layout.columns):
             other = ", or pass --logged-uniformly if all arms were equally likely" * (role == "probability")
-            raise TableError(
+            raise LabError(
                 f"{path}: there is no column {names[role][0]!r}; name it with --{role}-column{other}."
                 f" The columns are: {', '.join(table.columns[:30])}"
             )
@@ -82,9 +83,7 @@ def _usable(table: Table, layout: Layout) -> tuple[Table, list[str]]:
     unusable = {}
     if table.find("settled") and table.find("decision_id"):
         if table.find("state") and table.cells[table.column("state")].count():
-            raise TableError(
-                f"{table.path}: this is a journey's log. One step's reward cannot judge a journey"
-            )
+            raise LabError(f"{table.path}: this is a journey's log. One step's reward cannot judge a journey")
         if table.find("mode"):
             unusable["of the holdout, which no policy chose"] = (table.text("mode") == "holdout").to_numpy()
         if not layout.include_open:
@@ -97,7 +96,7 @@ def _usable(table: Table, layout: Layout) -> tuple[Table, list[str]]:
         return table, notes
     keep = ~np.any(list(unusable.values()), axis=0)
     if not keep.any():
-        raise TableError(f"{table.path}: no row can be used. {' '.join(notes)}")
+        raise LabError(f"{table.path}: no row can be used. {' '.join(notes)}")
     return replace(table, cells=table.cells.filter(keep), lines=table.lines.filter(keep)), notes
 
 

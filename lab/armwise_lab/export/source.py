@@ -2,34 +2,25 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.client import HTTPException, HTTPResponse
 from typing import Any
-from urllib.error import HTTPError
 from urllib.parse import quote, urlencode
-from urllib.request import Request, urlopen
 
 import orjson
 
+from armwise_lab.errors import LabError
+from armwise_lab.remote import Address, Reply
+
 _PAUSES = (0.2, 1.0, 3.0)
-_SILENCE_SECONDS = 60
 _CHUNK = 1 << 18
-_ADVICE = {
-    401: "Set ARMWISE_ADMIN_KEY to the service's admin key.",
-    403: "Set ARMWISE_ADMIN_KEY to the service's admin key.",
-    410: "The export has fallen behind what the service keeps, so decisions are missing. Start a new file.",
-}
-
-
-class ExportError(Exception):
-    """The message is for the user."""
 
 
 @dataclass(frozen=True)
 class Source:
-    url: str
+    address: Address
     experiment: str
-    key: str | None = None
+    key: str = field(repr=False)
     users: bool = False
     settled: bool = False
 
@@ -38,34 +29,38 @@ class Source:
         failures = 0
         while True:
             try:
-                with self._open(cursor) as response:
+                with self.address.call("GET", self._path(cursor), self.key) as response:
+                    self._check(response)
                     for line in _lines(response):
                         record = orjson.loads(line)
                         cursor, failures = record["cursor"], 0
                         yield line, record
                 return
-            except (orjson.JSONDecodeError, KeyError):
-                raise ExportError(f"{self.url} does not answer as armwise does; check --url.") from None
+            except (orjson.JSONDecodeError, KeyError, TypeError):
+                raise self.address.refused(Reply(200, {})) from None
             except (OSError, HTTPException) as error:
                 if failures == len(_PAUSES):
-                    cause = getattr(error, "reason", error)
-                    raise ExportError(f"Could not read from {self.url}: {cause}. Is it running?") from None
+                    raise self.address.unanswered(getattr(error, "strerror", None) or error) from None
                 time.sleep(_PAUSES[failures])
                 failures += 1
 
-    def _open(self, cursor: str | None) -> HTTPResponse:
+    def _path(self, cursor: str | None) -> str:
         query = {"cursor": cursor, "settled": "true" if self.settled else None}
-        path = f"experiments/{quote(self.experiment, safe='')}/{'users' if self.users else 'log'}"
-        request = Request(f"{self.url.rstrip('/')}/{path}?{urlencode({k: v for k, v in query.items() if v})}")
-        if self.key:  # Unredirected, so that the key never follows a redirect to another host.
-            request.add_unredirected_header("Authorization", f"Bearer {self.key}")
-        try:
-            return urlopen(request, timeout=_SILENCE_SECONDS)
-        except HTTPError as error:
-            with error:
-                if error.code >= 500:
-                    raise
-                raise ExportError(f"{_detail(error)} {_ADVICE.get(error.code, '')}".strip()) from None
+        given = urlencode({name: value for name, value in query.items() if value})
+        return f"/experiments/{quote(self.experiment, safe='')}/{'users' if self.users else 'log'}?{given}"
+
+    def _check(self, response: HTTPResponse) -> None:
+        if response.status == 200:
+            return
+        reply = Reply.parse(response.status, response.read())
+        if reply.status >= 500:
+            raise HTTPException(reply.summary)
+        if reply.status == 410:
+            raise LabError(
+                "The export has fallen behind what the service keeps, so decisions are missing. "
+                "Start a new file, and export more often or raise ARMWISE_LOG_MEGABYTES."
+            )
+        raise self.address.refused(reply)
 
 
 def _lines(response: HTTPResponse) -> Iterator[bytes]:
@@ -76,11 +71,3 @@ def _lines(response: HTTPResponse) -> Iterator[bytes]:
         yield from lines
     if rest:
         raise HTTPException("the stream ended within a line")
-
-
-def _detail(error: HTTPError) -> str:
-    try:
-        detail = orjson.loads(error.read())["detail"]
-    except (ValueError, KeyError, TypeError):
-        detail = error.reason
-    return f"The service answered {error.code}: {str(detail).rstrip('.')}."

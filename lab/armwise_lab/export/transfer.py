@@ -7,8 +7,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from armwise_lab.errors import LabError
 from armwise_lab.export.formats import Format, Written
-from armwise_lab.export.source import ExportError, Source
+from armwise_lab.export.source import Source
 
 
 @dataclass
@@ -43,7 +44,7 @@ def export(source: Source, form: Format, path: Path, cursor: str | None, *, resu
     records = source.records(cursor)
     first = list(islice(records, 1))
     if first_open and first and first[0][1]["decision_id"] != first_open.decision_id:
-        raise ExportError(f"The service no longer has the open rows of {path}. Start a new file.")
+        raise LabError(f"The service no longer has the open rows of {path}. Start a new file.")
     if first_open and not first:
         return Summary(cursor=cursor)
     with path.open("ab" if kept else "wb") as file:
@@ -62,5 +63,5 @@ def _left_off(source: Source, form: Format, path: Path) -> tuple[Written | None,
                     return kept, record
                 kept = record
     except (ValueError, KeyError, TypeError, csv.Error):
-        raise ExportError(f"{path} is not an export in this format, so it cannot be resumed.") from None
+        raise LabError(f"{path} is not an export in this format, so it cannot be resumed.") from None
     return kept, None

@@ -7,8 +7,10 @@ from itertools import cycle
 from time import perf_counter
 from typing import Any
 
+from armwise_lab.errors import LabError
 from armwise_lab.loadtest.plan import Plan, Target
-from armwise_lab.loadtest.wire import Address, Line, LoadTestError, NoReply, NotSent, Reply
+from armwise_lab.loadtest.wire import Line, NoReply, NotSent, encode
+from armwise_lab.remote import Address, Reply
 
 _PAUSE_SECONDS = 0.25
 
@@ -29,15 +31,15 @@ class Admin:
             reply = await self._call(address, "PUT", settings)
         except NoReply as error:
             self._may_exist = not isinstance(error, NotSent)
-            raise unanswered(address, error) from None
+            raise address.unanswered(error) from None
         if reply.document.get("name") != self.experiment:
             self._may_exist = not 300 <= reply.status < 500
-            raise refused(address, reply, "ARMWISE_ADMIN_KEY")
+            raise address.refused(reply)
 
     async def results(self) -> dict[str, Any]:
         address, reply = await self._insist("GET", self._plan.patience, "/results")
         if "arms" not in reply.document:
-            raise refused(address, reply, "ARMWISE_ADMIN_KEY")
+            raise address.refused(reply)
         return reply.document
 
     async def remove(self, patience: float) -> None:
@@ -45,11 +47,9 @@ class Admin:
             try:
                 address, reply = await self._insist("DELETE", patience)
                 if reply.status not in (204, 404):
-                    raise refused(address, reply, "ARMWISE_ADMIN_KEY")
-            except LoadTestError as error:
-                raise LoadTestError(
-                    f"{error} Remove the test's experiment with DELETE {self._path}."
-                ) from None
+                    raise address.refused(reply)
+            except LabError as error:
+                raise LabError(f"{error} Remove the test's experiment with DELETE {self._path}.") from None
 
     async def _insist(self, method: str, patience: float, suffix: str = "") -> tuple[Address, Reply]:
         """Try each address in turn until one gives anything but a 5xx."""
@@ -62,20 +62,10 @@ class Admin:
                     return address, reply
             except NoReply as error:
                 if perf_counter() > deadline:
-                    raise unanswered(address, error) from None
+                    raise address.unanswered(error) from None
             await asyncio.sleep(_PAUSE_SECONDS)
 
     async def _call(self, address: Address, method: str, body: Any = None, suffix: str = "") -> Reply:
         # A short --timeout is meant for the traffic; results wait for the fold to catch up.
         with closing(Line(address, max(self._plan.timeout, self._plan.patience / 3))) as line:
-            return await line.send(address.request(method, self._path + suffix, self._target.admin_key, body))
-
-
-def unanswered(address: Address, error: NoReply) -> LoadTestError:
-    return LoadTestError(f"No answer from {address.url}: {error}.")
-
-
-def refused(address: Address, reply: Reply, key_name: str) -> LoadTestError:
-    detail = str(reply.document.get("detail", "that is not how armwise answers; check the URL")).rstrip(".")
-    advice = f" Set {key_name} to one of the service's keys." if reply.status in (401, 403) else ""
-    return LoadTestError(f"{address.url} answered {reply.status}: {detail}.{advice}")
+            return await line.send(encode(address, method, self._path + suffix, self._target.admin_key, body))

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from armwise_lab.loadtest.books import Books, Click
 from armwise_lab.loadtest.meter import Meter
 from armwise_lab.loadtest.plan import DELAY_CUTOFF, Plan
-from armwise_lab.loadtest.wire import Line, NoReply, NotSent, Reply
+from armwise_lab.loadtest.wire import Line, NoReply, NotSent, encode
+from armwise_lab.remote import Reply
 
 _PAUSE_SECONDS = 0.5
 _GOOD_OUTCOMES = ("accepted", "duplicate", "ignored")
@@ -69,8 +70,8 @@ class Clicks:
     def _request(self, clicks: list[Click], line: Line) -> bytes:
         rewards = [{"decision_id": click.decision_id} for click in clicks]
         if self._plan.batch == 1:
-            return line.address.request("POST", "/reward", self._key, rewards[0])
-        return line.address.request("POST", "/reward/batch", self._key, {"rewards": rewards})
+            return encode(line.address, "POST", "/reward", self._key, rewards[0])
+        return encode(line.address, "POST", "/reward/batch", self._key, {"rewards": rewards})
 
     def _outcomes(self, reply: Reply) -> list[str]:
         receipts = [reply.document] if self._plan.batch == 1 else reply.document.get("results", [])

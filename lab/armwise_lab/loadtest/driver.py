@@ -7,12 +7,14 @@ from random import Random
 from statistics import median
 from time import perf_counter, process_time
 
-from armwise_lab.loadtest.admin import Admin, refused, unanswered
+from armwise_lab.errors import LabError
+from armwise_lab.loadtest.admin import Admin
 from armwise_lab.loadtest.books import Audit, Books
 from armwise_lab.loadtest.clicks import Clicks
 from armwise_lab.loadtest.plan import Plan, Target
 from armwise_lab.loadtest.readers import Readers
-from armwise_lab.loadtest.wire import Line, LoadTestError, NoReply
+from armwise_lab.loadtest.wire import Line, NoReply, encode
+from armwise_lab.remote import API_KEY
 
 _IDLE_PROBES = 9
 _PATIENCE_WHEN_STOPPED = 5
@@ -37,7 +39,7 @@ class Driver:
         self._step: asyncio.Task[None] | None = None
 
     async def run(self) -> None:
-        """Raises `LoadTestError` if the load could not begin."""
+        """Raises `LabError` if the load could not begin."""
         try:
             await self._until_stopped(asyncio.create_task(self._load()))
             if self.seconds:
@@ -45,7 +47,7 @@ class Driver:
         finally:
             try:
                 await self._admin.remove(_PATIENCE_WHEN_STOPPED if self.stopped else self.plan.patience)
-            except LoadTestError as error:
+            except LabError as error:
                 self.troubles.append(str(error))
 
     def stop(self) -> None:
@@ -97,15 +99,13 @@ class Driver:
     async def _preview(self, line: Line) -> float:
         body, started = {"experiment": self.experiment, "record": False}, perf_counter()
         try:
-            reply = await line.send(line.address.request("POST", "/choose", self._target.traffic_key, body))
+            reply = await line.send(encode(line.address, "POST", "/choose", self._target.traffic_key, body))
         except NoReply as error:
-            raise unanswered(line.address, error) from None
+            raise line.address.unanswered(error) from None
         if reply.status == 404:
-            raise LoadTestError(
-                f"{line.address.url} does not know the experiment: replicas must share one store."
-            )
+            raise LabError(f"{line.address.url} does not know the experiment: replicas must share one store.")
         if reply.status != 200:
-            raise refused(line.address, reply, "ARMWISE_API_KEY")
+            raise line.address.refused(reply, API_KEY)
         return perf_counter() - started
 
     async def _read(self, lines: list[Line]) -> None:
@@ -121,5 +121,5 @@ class Driver:
     async def _check_books(self) -> None:
         try:
             self.audit = self._books.audit(await self._admin.results())
-        except LoadTestError as error:
+        except LabError as error:
             self.troubles.append(f"The books could not be checked. {error}")

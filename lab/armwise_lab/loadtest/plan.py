@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from armwise_lab.loadtest.wire import Address, LoadTestError
+from armwise_lab.remote import Address
 
 DELAY_CUTOFF = 5
 """No reward is later than this many mean delays."""
@@ -14,10 +14,6 @@ class Target:
     """One load balancer, or several replicas on one store."""
     admin_key: str = field(default="", repr=False)
     api_key: str = field(default="", repr=False)
-
-    def __post_init__(self) -> None:
-        if not all(key.isascii() and key.isprintable() for key in (self.admin_key, self.api_key)):
-            raise LoadTestError("ARMWISE_ADMIN_KEY and ARMWISE_API_KEY must be printable ASCII.")
 
     @property
     def traffic_key(self) -> str:

@@ -10,7 +10,8 @@ from armwise_lab.loadtest.books import RECORDED_MODES, Books, Click
 from armwise_lab.loadtest.clicks import Clicks
 from armwise_lab.loadtest.meter import Histogram, Meter
 from armwise_lab.loadtest.plan import Plan
-from armwise_lab.loadtest.wire import Line, NoReply, NotSent, Reply
+from armwise_lab.loadtest.wire import Line, NoReply, NotSent, encode
+from armwise_lab.remote import Reply
 
 _TIMER_STEP = 0.001
 """Timers are no finer, so a request is let go up to this early, and its latency then counts from there."""
@@ -65,8 +66,8 @@ class Readers:
     def _request(self, line: Line) -> bytes:
         one, batch = {"experiment": self._experiment}, self._plan.batch
         if batch == 1:
-            return line.address.request("POST", "/choose", self._key, one)
-        return line.address.request("POST", "/choose/batch", self._key, {"requests": [one] * batch})
+            return encode(line.address, "POST", "/choose", self._key, one)
+        return encode(line.address, "POST", "/choose/batch", self._key, {"requests": [one] * batch})
 
     async def _ask(self, line: Line, request: bytes, planned: float) -> bool:
         """Returns whether it was answered. It is in doubt from the start, as it may be cancelled."""

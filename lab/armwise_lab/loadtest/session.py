@@ -7,15 +7,15 @@ from time import perf_counter
 
 from rich.console import Console
 
+from armwise_lab.errors import LabError
 from armwise_lab.loadtest.driver import Driver
 from armwise_lab.loadtest.plan import Plan, Target
-from armwise_lab.loadtest.wire import LoadTestError
 
 _SECONDS_BETWEEN_LINES = 1
 
 
 async def run_watched(target: Target, plan: Plan, console: Console) -> Driver:
-    """Raises `LoadTestError` if there is nothing to report."""
+    """Raises `LabError` if there is nothing to report."""
     driver = Driver(target, plan)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # As under nohup.
@@ -24,8 +24,8 @@ async def run_watched(target: Target, plan: Plan, console: Console) -> Driver:
     progress = asyncio.create_task(_show_progress(driver, console))
     try:
         await driver.run()
-    except LoadTestError as error:
-        raise LoadTestError("\n".join([str(error), *driver.troubles])) from None
+    except LabError as error:
+        raise LabError("\n".join([str(error), *driver.troubles])) from None
     finally:
         progress.cancel()
     return driver

@@ -6,17 +6,12 @@ client. This is only a socket and the parser that the service itself uses.
 
 import asyncio
 import os
-import ssl
-from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
-from urllib.parse import quote, urlsplit
+from typing import Any, cast
 
 import httptools
 import orjson
 
-
-class LoadTestError(Exception):
-    """The test cannot go on. The message is for the user."""
+from armwise_lab.remote import Address, Reply
 
 
 class NoReply(Exception):
@@ -27,47 +22,15 @@ class NotSent(NoReply):
     """The service cannot have got the request."""
 
 
-class Reply(NamedTuple):
-    status: int
-    document: dict[str, Any]
-    """Empty unless the body was a JSON object."""
-
-    @property
-    def summary(self) -> str:
-        return f"HTTP {self.status} {self.document.get('code', '')}".strip()
-
-
-@dataclass(frozen=True)
-class Address:
-    url: str
-    host: str
-    port: int
-    authority: str
-    prefix: str
-    tls: ssl.SSLContext | None
-
-    @classmethod
-    def parse(cls, url: str) -> "Address":
-        advice = "Write the URL like http://127.0.0.1:8000. Keys come from the environment."
-        try:
-            parts = urlsplit(url if "://" in url else f"http://{url}")
-            port, authority = parts.port, parts.netloc.encode("idna").decode()
-        except ValueError:
-            raise LoadTestError(advice) from None
-        if parts.scheme not in ("http", "https") or not parts.hostname or "@" in authority or port == 0:
-            raise LoadTestError(advice)
-        tls = ssl.create_default_context() if parts.scheme == "https" else None
-        prefix = quote(parts.path.rstrip("/"), safe="/%")
-        return cls(parts.geturl(), parts.hostname, port or (443 if tls else 80), authority, prefix, tls)
-
-    def request(self, method: str, path: str, key: str, body: Any = None) -> bytes:
-        content = b"" if body is None else orjson.dumps(body)
-        authorization = f"authorization: Bearer {key}\r\n" if key else ""
-        head = (
-            f"{method} {self.prefix}{path} HTTP/1.1\r\nhost: {self.authority}\r\n{authorization}"
-            f"content-type: application/json\r\ncontent-length: {len(content)}\r\n\r\n"
-        )
-        return head.encode() + content
+def encode(to: Address, method: str, path: str, key: str, body: Any = None) -> bytes:
+    """A whole request, which may be sent any number of times."""
+    content = b"" if body is None else orjson.dumps(body)
+    authorization = f"authorization: Bearer {key}\r\n" if key else ""
+    head = (
+        f"{method} {to.prefix}{path} HTTP/1.1\r\nhost: {to.authority}\r\n{authorization}"
+        f"content-type: application/json\r\ncontent-length: {len(content)}\r\n\r\n"
+    )
+    return head.encode() + content
 
 
 class Line:
@@ -122,14 +85,9 @@ class _Connection(asyncio.Protocol):
             self.fail("the reply is not HTTP")
 
     def on_message_complete(self) -> None:
-        try:
-            document = orjson.loads(b"".join(self._body))
-        except orjson.JSONDecodeError:
-            document = None
-        self._body.clear()
         if self.reply and not self.reply.done():
-            status = self._parser.get_status_code()
-            self.reply.set_result(Reply(status, document if type(document) is dict else {}))
+            self.reply.set_result(Reply.parse(self._parser.get_status_code(), b"".join(self._body)))
+        self._body.clear()
         if not self._parser.should_keep_alive():
             self.transport.close()
 

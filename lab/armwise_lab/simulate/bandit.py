@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 from pydantic import ValidationError
 
-from armwise_lab.simulate.case import Body, Case, Outcome, Request, ScenarioError
+from armwise_lab.errors import LabError, explain
+from armwise_lab.simulate.case import Body, Case, Outcome, Request, policy
 from armwise_lab.simulate.past_tests import read_past_tests
 from armwise_lab.simulate.readers import Readers
 from armwise_lab.simulate.score import Score
@@ -19,18 +20,8 @@ from armwise_policies.experiment import Experiment
 from armwise_policies.settings import Settings
 from armwise_policies.snapshot import Ask
 
-DEFAULT: Body = {"policy": {"kind": "thompson"}}
-TEXTBOOK: Body = {"policy": {"kind": "thompson", "posterior": "beta"}}
-
-
-def explain(error: ValidationError) -> str:
-    """Each fault on a line, after the field that it is in."""
-    faults = [(".".join(map(str, each["loc"])), each["msg"], each["type"]) for each in error.errors()]
-    return "\n".join(
-        f"{field}{': ' * bool(field)}"
-        + ("there is no such field" if kind == "extra_forbidden" else text.removeprefix("Value error, "))
-        for field, text, kind in faults
-    )
+DEFAULT = policy("thompson")
+TEXTBOOK = policy("thompson", posterior="beta")
 
 
 @dataclass(kw_only=True)
@@ -45,7 +36,7 @@ class BanditCase(Case):
         try:
             world = _as_requested(World.model_validate(given), request)
         except ValidationError as error:
-            raise ScenarioError(explain(error)) from None
+            raise LabError(explain(error)) from None
         tests = read_past_tests(Path(world.arms.csv)) if world.arms.csv else ()
         return cls(world=world, tests=tests, bayesian=not world.arms.means, **fields)
 
@@ -59,11 +50,9 @@ class BanditCase(Case):
         try:
             settings = Settings.model_validate({**body, "reward": reward})
         except ValidationError as error:
-            raise ScenarioError(explain(error)) from None
+            raise LabError(explain(error)) from None
         if settings.policy.journey:
-            raise ScenarioError(
-                f"{settings.policy.kind} is for journeys, and {self.name} has single decisions"
-            )
+            raise LabError(f"{settings.policy.kind} is for journeys, and {self.name} has single decisions")
         return settings
 
     def play(self, body: Body, run: int, world: np.random.Generator, rng: np.random.Generator) -> Outcome:
@@ -104,6 +93,6 @@ def _as_requested(world: World, request: Request) -> World:
         changes["periods"] = max(round(request.decisions / traffic), 1)
     if request.data:
         if world.arms.means:
-            raise ScenarioError("--data: this scenario lists its arms, so it takes none from a file")
+            raise LabError("--data: this scenario lists its arms, so it takes none from a file")
         changes["arms"] = {"csv": str(request.data), "count": world.arms.count}
     return World.model_validate({**dict(world), **changes})

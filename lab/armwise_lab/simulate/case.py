@@ -14,8 +14,8 @@ Body = Mapping[str, Any]
 """Settings as PUT /experiments/{name} takes them, such as {"policy": {"kind": "ucb"}}."""
 
 
-class ScenarioError(ValueError):
-    """Something that the user asked for cannot be simulated. The message says what to change."""
+def policy(kind: str, **options: Any) -> Body:
+    return {"policy": {"kind": kind, **options}}
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from armwise_lab.simulate.bandit import explain
-from armwise_lab.simulate.case import Body, Case, Request, ScenarioError
+from armwise_lab.errors import LabError, explain
+from armwise_lab.simulate.case import Body, Case, Request, policy
 from armwise_lab.simulate.scenario_file import read_scenario
 from armwise_lab.simulate.scenarios import built_in
 from armwise_policies.policies import POLICIES
@@ -31,7 +31,7 @@ def choose_cases(
     known = [case.name for case in cases]
     for name in names:
         if name not in known:
-            raise ScenarioError(f"--case: {scenario} has no case {name!r}; it has {', '.join(known)}")
+            raise LabError(f"--case: {scenario} has no case {name!r}; it has {', '.join(known)}")
     return [
         replace(
             case,
@@ -49,18 +49,18 @@ def _all_cases(scenario: str, request: Request) -> Sequence[Case]:
         return make(request)
     if Path(scenario).is_file():
         return read_scenario(Path(scenario), request)
-    raise ScenarioError(f"There is no scenario or file {scenario!r}. {catalogue()}")
+    raise LabError(f"There is no scenario or file {scenario!r}. {catalogue()}")
 
 
 def _body(text: str, case: Case) -> Body:
     if text in POLICIES:
-        return {"policy": {"kind": text}}
+        return policy(text)
     try:
         body = {"policy": json.loads(text)}
         Settings.model_validate(body)
     except ValidationError as error:
-        raise ScenarioError(f"--policy: {explain(error)}") from None
+        raise LabError(f"--policy: {explain(error)}") from None
     except ValueError:
         choices = ", ".join(dict.fromkeys([*case.policies, *POLICIES]))
-        raise ScenarioError(f"--policy: {text!r} is neither JSON nor one of {choices}") from None
+        raise LabError(f"--policy: {text!r} is neither JSON nor one of {choices}") from None
     return body

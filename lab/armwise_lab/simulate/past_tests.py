@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from armwise_lab.simulate.case import ScenarioError
+from armwise_lab.errors import LabError
 from armwise_lab.tables import read_table
 from armwise_policies.arrays import Floats
 from armwise_policies.fields import MAX_OFFERED_ARMS
@@ -29,7 +29,7 @@ def read_past_tests(path: Path) -> list[Floats]:
         if decisions:
             tests.setdefault(test, []).append(rewards / decisions)
     if not tests:
-        raise ScenarioError(f"{path}: no row has any {shown_name}")
+        raise LabError(f"{path}: no row has any {shown_name}")
     if max(map(len, tests.values())) > MAX_OFFERED_ARMS:
-        raise ScenarioError(f"{path}: a test has over {MAX_OFFERED_ARMS:,} arms; add a test_id column")
+        raise LabError(f"{path}: a test has over {MAX_OFFERED_ARMS:,} arms; add a test_id column")
     return [np.array(rates) for rates in tests.values()]

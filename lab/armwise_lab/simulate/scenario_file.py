@@ -6,8 +6,9 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from armwise_lab.simulate.bandit import DEFAULT, TEXTBOOK, BanditCase, explain
-from armwise_lab.simulate.case import Body, Case, Request, ScenarioError
+from armwise_lab.errors import LabError, explain
+from armwise_lab.simulate.bandit import DEFAULT, TEXTBOOK, BanditCase
+from armwise_lab.simulate.case import Body, Case, Request, policy
 from armwise_lab.simulate.world import World
 
 
@@ -21,11 +22,11 @@ def read_scenario(path: Path, request: Request) -> list[Case]:
     try:
         return [_case(path, request)]
     except ValidationError as error:
-        raise ScenarioError(f"{path}: {explain(error)}") from None
+        raise LabError(f"{path}: {explain(error)}") from None
     except UnicodeDecodeError:
-        raise ScenarioError(f"{path}: TOML is UTF-8 text, and this is not; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, ScenarioError) as error:
-        raise ScenarioError(f"{path}: {error}") from None
+        raise LabError(f"{path}: TOML is UTF-8 text, and this is not; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, LabError) as error:
+        raise LabError(f"{path}: {error}") from None
 
 
 def _case(path: Path, request: Request) -> Case:
@@ -40,15 +41,14 @@ def _case(path: Path, request: Request) -> Case:
         name = str(options.pop("name", options.get("kind", "thompson")))
         try:
             if name in policies:
-                raise ScenarioError(f"name: {name!r} is taken; give each policy its own name")
+                raise LabError(f"name: {name!r} is taken; give each policy its own name")
             policies[name] = _body(options, file)
             case.settings(policies[name])
-        except ScenarioError as error:
-            raise ScenarioError(f"policy {number}: {error}") from None
+        except LabError as error:
+            raise LabError(f"policy {number}: {error}") from None
     if not policies:
-        even: Body = {"policy": {"kind": "fixed"}}
         textbook = {"textbook": TEXTBOOK} if file.reward.kind == "binary" else {}
-        policies.update({"even split": even, **textbook, "thompson": DEFAULT})
+        policies.update({"even split": policy("fixed"), **textbook, "thompson": DEFAULT})
     return case
 
 
@@ -56,7 +56,7 @@ def _body(options: dict[str, Any], world: World) -> Body:
     priors = options.pop("priors", {})
     names = world.arms.names or [str(number + 1) for number in range(len(world.arms.means or ()))]
     if not isinstance(priors, dict) or not priors.keys() <= set(names):
-        raise ScenarioError(f"priors: give a table whose keys are among the listed arms: {', '.join(names)}")
+        raise LabError(f"priors: give a table whose keys are among the listed arms: {', '.join(names)}")
     return {
         "half_life_seconds": options.pop("half_life_seconds", None),
         "reward": {"cap": options.pop("cap", None)},

@@ -53,6 +53,18 @@ def test_only_rows_go_to_standard_output_and_the_first_key_is_sent(service):
     assert service.requests[0][1]["Authorization"] == "Bearer new"
 
 
+def test_the_key_goes_to_no_proxy_that_the_environment_names(service):
+    with stub(lambda request: request.reply(502, {})) as proxy:
+        result = export(service, env={"ARMWISE_ADMIN_KEY": "k", "http_proxy": proxy.url, "no_proxy": ""})
+    assert (result.exit_code, proxy.requests) == (0, [])
+
+
+@pytest.mark.parametrize("url", ["http://127.0.0.1:port", "ftp://127.0.0.1", "http://["])
+def test_a_bad_url_gets_a_message(url):
+    result = CliRunner().invoke(build(), ["export", "news", "--url", url])
+    assert (result.exit_code, "Write the URL like" in result.stderr) == (2, True)
+
+
 @pytest.mark.parametrize("lines", [1, 1.5])
 def test_a_stream_that_breaks_is_taken_up_with_no_gap_or_repeat(service, lines):
     service.cuts = [int(lines * (len(json.dumps(row(0))) + 1))]
@@ -84,7 +96,7 @@ def test_falling_behind_is_an_error_that_leaves_the_file_alone(service, path, fi
     if first_open:
         service.answer = lambda request: request.reply(410, {"code": "cursor_expired", "detail": "gone"})
     result = export(service, "-o", path, "--resume")
-    assert (result.exit_code, path.read_bytes()) == (1, before)
+    assert (result.exit_code, path.read_bytes()) == (2, before)
     assert "Start a new file" in result.stderr
 
 

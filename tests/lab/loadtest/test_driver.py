@@ -7,11 +7,12 @@ from itertools import count
 import pytest
 from rich.console import Console
 
+from armwise_lab.errors import LabError
 from armwise_lab.loadtest.display import display
 from armwise_lab.loadtest.driver import Driver
 from armwise_lab.loadtest.plan import Plan, Target, Thresholds
 from armwise_lab.loadtest.report import report
-from armwise_lab.loadtest.wire import Address, LoadTestError
+from armwise_lab.remote import Address
 from tests.servers import Service
 
 LENIENT = Thresholds(max_errors=1, max_degraded=1)
@@ -161,7 +162,7 @@ async def test_an_experiment_that_cannot_be_removed_is_named(service):
 
 
 async def test_the_experiment_is_removed_even_if_the_reply_to_its_creation_is_lost(service):
-    with pytest.raises(LoadTestError, match="connection lost"):
+    with pytest.raises(LabError, match="connection lost"):
         await load(service, spoil(b"PUT", 1, lambda reply: None))
     with service.client() as client:
         assert client.get("/experiments").json() == {"experiments": []}

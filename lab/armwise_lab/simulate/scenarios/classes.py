@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from armwise_lab.simulate.case import Body, Case, Outcome, Request, ScenarioError
+from armwise_lab.errors import LabError
+from armwise_lab.simulate.case import Body, Case, Outcome, Request, policy
 from armwise_lab.tables import read_table
 from armwise_policies.arms import Arm
 from armwise_policies.arrays import Ints, Objects, objects
@@ -19,7 +20,7 @@ from armwise_policies.snapshot import Ask
 
 _CLASS = ("class", "label", "target", "type", "y")
 _ROWS, _BATCH = 8000, 100
-_POLICIES = {kind: {"policy": {"kind": kind}} for kind in ("thompson", "contextual_thompson", "linucb")}
+_POLICIES = {kind: policy(kind) for kind in ("thompson", "contextual_thompson", "linucb")}
 
 Examples = tuple[Objects, Ints]
 """Each row's context, and its class as a number."""
@@ -34,7 +35,7 @@ class ClassesCase(Case):
     def play(self, body: Body, run: int, world: np.random.Generator, rng: np.random.Generator) -> Outcome:
         (contexts, classes), experiment = self.examples, Experiment(Settings.model_validate(body))
         if experiment.settings.policy.journey:
-            raise ScenarioError(f"{experiment.settings.policy.kind} is for journeys; classes has none")
+            raise LabError(f"{experiment.settings.policy.kind} is for journeys; classes has none")
         arms = [Arm(id=str(each)) for each in range(classes.max() + 1)]
         order = np.resize(world.permutation(len(classes)), self.request.decisions or min(len(classes), _ROWS))
         batch, period = max(round(_BATCH * self.request.traffic), 1), self.request.period_seconds or 60.0
@@ -57,12 +58,12 @@ def _read(path: Path) -> Examples:
     name = table.find(*_CLASS) or table.columns[-1]
     names, classes = np.unique(table.text(name).to_numpy(), return_inverse=True)
     if not 2 <= len(names) <= min(MAX_OFFERED_ARMS, len(table) / 2):
-        raise ScenarioError(
+        raise LabError(
             f"{path}: column {name!r} has {len(names):,} different values in {len(table):,} rows, "
             'so it cannot hold the classes; name the column that does "class"'
         )
     if len(table.columns) > MAX_FEATURES + 1:
-        raise ScenarioError(f"{path}: a context has at most {MAX_FEATURES:,} features; drop some columns")
+        raise LabError(f"{path}: a context has at most {MAX_FEATURES:,} features; drop some columns")
     return objects(table.features(each for each in table.columns if each != name)), classes
 
 

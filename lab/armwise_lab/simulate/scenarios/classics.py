@@ -1,26 +1,21 @@
 """The examples that bandits are taught with, and the experiments of Chapelle and Li (2011)."""
 
 from math import expm1
-from typing import Any
 
 from armwise_lab.simulate.bandit import DEFAULT, TEXTBOOK, BanditCase
-from armwise_lab.simulate.case import Body, Case, Request
+from armwise_lab.simulate.case import Case, Request, policy
 
 _BOTH = {"textbook": TEXTBOOK, "thompson": DEFAULT}
-
-
-def _policy(kind: str, **options: Any) -> Body:
-    return {"policy": {"kind": kind, **options}}
 
 
 def broken_toes(request: Request) -> list[Case]:
     """Three treatments that heal 95%, 90% and 10% of the time, with every classic policy."""
     policies = _BOTH | {
-        "greedy": _policy("greedy"),
-        "optimistic greedy": _policy("greedy", optimistic_start=1),
-        "epsilon_greedy": _policy("epsilon_greedy"),
-        "ucb": _policy("ucb"),
-        "bayes_ucb": _policy("bayes_ucb", posterior="beta"),
+        "greedy": policy("greedy"),
+        "optimistic greedy": policy("greedy", optimistic_start=1),
+        "epsilon_greedy": policy("epsilon_greedy"),
+        "ucb": policy("ucb"),
+        "bayes_ucb": policy("bayes_ucb", posterior="beta"),
     }
     world = {"periods": 200, "traffic": 1, "epsilon": 0.05}
     arms = {"toes": {"means": [0.95, 0.90, 0.10]}, "uniform-prior": {"count": 3, "beta": (1, 1)}}
@@ -33,11 +28,11 @@ def broken_toes(request: Request) -> list[Case]:
 def five_gaussians(request: Request) -> list[Case]:
     """Five close means under unit noise, until the rewards add up to 800."""
     policies = {
-        "textbook": _policy("thompson", posterior="gaussian", prior_mean=1),
+        "textbook": policy("thompson", posterior="gaussian", prior_mean=1),
         "thompson": DEFAULT,
-        "greedy": _policy("greedy"),
-        **{f"epsilon {e}": _policy("epsilon_greedy", epsilon=e) for e in (0.2, 0.4, 0.6, 0.8)},
-        **{f"ucb {c}": _policy("ucb", c=c) for c in (0.2, 0.4, 0.6)},
+        "greedy": policy("greedy"),
+        **{f"epsilon {e}": policy("epsilon_greedy", epsilon=e) for e in (0.2, 0.4, 0.6, 0.8)},
+        **{f"ucb {c}": policy("ucb", c=c) for c in (0.2, 0.4, 0.6)},
     }
     world = {
         "arms": {"means": [2.2, 2.1, 2.3, 2.5, 2.4]},
@@ -62,7 +57,7 @@ def delay_table(request: Request) -> list[Case]:
             request,
             name=f"delta-{delta}",
             runs=3,
-            policies=_BOTH | {"ucb": _policy("ucb")},
+            policies=_BOTH | {"ucb": policy("ucb")},
         )
         for delta in (1, 3, 10, 32, 100, 316, 1000)
     ]
@@ -91,7 +86,7 @@ def revenue(request: Request) -> list[Case]:
         "traffic": 500,
     }
     policies = {
-        "textbook": _policy("thompson", posterior="gaussian", noise_variance=variance),
+        "textbook": policy("thompson", posterior="gaussian", noise_variance=variance),
         "thompson": DEFAULT,
     }
     return [BanditCase.of(world, request, name="revenue", runs=100, policies=policies)]

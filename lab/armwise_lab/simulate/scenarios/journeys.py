@@ -1,13 +1,13 @@
 """Decisions in several steps: two tests of exploration from the literature, and a sales funnel."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
 
-from armwise_lab.simulate.bandit import DEFAULT, explain
-from armwise_lab.simulate.case import Body, Case, Outcome, Request, ScenarioError
+from armwise_lab.errors import LabError, explain
+from armwise_lab.simulate.bandit import DEFAULT
+from armwise_lab.simulate.case import Body, Case, Outcome, Request, policy
 from armwise_lab.simulate.journeys import worlds
 from armwise_lab.simulate.journeys.walk import walk
 from armwise_policies.experiment import Experiment
@@ -33,14 +33,14 @@ class JourneyCase(Case):
 
     def _settings(self, body: Body) -> Settings:
         """A journey policy is told the discount and the largest reward, unless it brings its own."""
-        world, policy = self.world, body["policy"]
-        if POLICIES[policy.get("kind") or "thompson"].journey:
-            policy = {"discount": world.discount, "max_reward": world.max_reward, **policy}
+        world, options = self.world, body["policy"]
+        if POLICIES[options.get("kind") or "thompson"].journey:
+            options = {"discount": world.discount, "max_reward": world.max_reward, **options}
         reward = {"kind": "binary" if world.max_reward == 1 else "numeric", "window_seconds": world.window}
         try:
-            return Settings.model_validate({"policy": policy, "reward": reward})
+            return Settings.model_validate({"policy": options, "reward": reward})
         except ValidationError as error:
-            raise ScenarioError(explain(error)) from None
+            raise LabError(explain(error)) from None
 
 
 def six_arms(request: Request) -> list[Case]:
@@ -55,27 +55,23 @@ def river_swim(request: Request) -> list[Case]:
 
 def funnel(request: Request) -> list[Case]:
     """5,000 journeys of three steps with late rewards, whose best first step pays nothing at once."""
-    kinds = {kind: _body(kind) for kind, policy in POLICIES.items() if policy.journey}
+    kinds = {kind: policy(kind) for kind, known in POLICIES.items() if known.journey}
     return _cases("funnel", worlds.funnel(), request, {"bandit per step": DEFAULT, **kinds})
 
 
 def _contenders(bonus: float, visits: int) -> dict[str, Body]:
     """MBIE-EB and R-max get the values that a published reproduction uses for the world."""
     return {
-        "psrl": _body("psrl"),
-        f"mbie_eb {bonus}": _body("mbie_eb", bonus=bonus),
-        f"rmax {visits}": _body("rmax", visits=visits),
-        **{kind: _body(kind) for kind in ("q_learning", "sarsa", "monte_carlo")},
+        "psrl": policy("psrl"),
+        f"mbie_eb {bonus}": policy("mbie_eb", bonus=bonus),
+        f"rmax {visits}": policy("rmax", visits=visits),
+        **{kind: policy(kind) for kind in ("q_learning", "sarsa", "monte_carlo")},
     }
-
-
-def _body(kind: str, **options: Any) -> Body:
-    return {"policy": {"kind": kind, **options}}
 
 
 def _cases(name: str, world: worlds.World, request: Request, policies: dict[str, Body]) -> list[Case]:
     if request != Request(decisions=request.decisions):
-        raise ScenarioError(f"{name} has a fixed world: of its options, only --decisions can be changed")
+        raise LabError(f"{name} has a fixed world: of its options, only --decisions can be changed")
     if request.decisions and world.journeys == 1:
         world = replace(world, steps=request.decisions)
     elif request.decisions:

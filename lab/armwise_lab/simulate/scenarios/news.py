@@ -15,23 +15,21 @@ _MEDIAN_RATE, _SPREAD, _SPREAD_WITHIN_A_TEST = 0.010, 0.73, 0.25
 _POLICIES = {"textbook": TEXTBOOK, "thompson": DEFAULT}
 
 
+def front_page(condition: str = "fast") -> dict[str, Any]:
+    """The world of a front page under one of the `CONDITIONS`."""
+    return {
+        "arms": {"count": 20, "lognormal": (_MEDIAN_RATE, _SPREAD)},
+        "periods": 1000,
+        "traffic": 1000,
+        "feedback": CONDITIONS[condition]["feedback"],
+        "change": {"turnover": 1 / 200, **CONDITIONS[condition].get("change", {})},
+    }
+
+
 def frontpage(request: Request) -> list[Case]:
     """20 articles that come and go, clicked late: fast, slow, in uploads, or with a daily swing."""
     return [
-        BanditCase.of(
-            {
-                "arms": {"count": 20, "lognormal": (_MEDIAN_RATE, _SPREAD)},
-                "periods": 1000,
-                "traffic": 1000,
-                "feedback": condition["feedback"],
-                "change": {"turnover": 1 / 200, **condition.get("change", {})},
-            },
-            request,
-            name=name,
-            runs=6,
-            policies=_POLICIES,
-        )
-        for name, condition in CONDITIONS.items()
+        BanditCase.of(front_page(name), request, name=name, runs=6, policies=_POLICIES) for name in CONDITIONS
     ]
 
 

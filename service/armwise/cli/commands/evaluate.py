@@ -1,5 +1,3 @@
-"""`armwise evaluate`."""
-
 import json
 from dataclasses import asdict
 from pathlib import Path
@@ -8,10 +6,14 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from armwise.cli.commands import plain_errors
+from armwise_lab.errors import LabError, explain
+
 _OTHER = "Another system's log"
 _Column = Annotated[str | None, Option(metavar="NAME", show_default=False, rich_help_panel=_OTHER)]
 
 
+@plain_errors()
 def command(
     log: Annotated[Path, Argument(exists=True, dir_okay=False, help="JSON Lines or CSV.")],
     policy: Annotated[
@@ -49,17 +51,11 @@ def command(
         USUAL_NAMES, (arm_column, reward_column, probability_column, time_column, slot_column), strict=True
     )
     columns = {role: name for role, name in given if name}
+    rows, notes = read_log(log, Layout(columns, context_column or (), logged_uniformly, include_open))
     try:
-        rows, notes = read_log(log, Layout(columns, context_column or (), logged_uniformly, include_open))
         report = evaluate(rows, policy or (), arm or (), half_life=half_life, batch=batch, seed=seed)
-    except (ValueError, OSError) as error:
-        message = str(error)
-        if isinstance(error, ValidationError):
-            message = "; ".join(
-                f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()
-            )
-        typer.echo(f"Error: {message}", err=True)
-        raise typer.Exit(2) from None
+    except ValueError as error:
+        raise LabError(explain(error) if isinstance(error, ValidationError) else str(error)) from None
     report.notes[:0] = notes
     if as_json:
         typer.echo(json.dumps(asdict(report), indent=2))

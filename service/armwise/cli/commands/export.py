@@ -1,7 +1,4 @@
-"""`armwise export`."""
-
 import json
-import os
 import sys
 from dataclasses import asdict
 from enum import StrEnum
@@ -11,12 +8,15 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from armwise.cli.commands import plain_errors
+
 
 class FileFormat(StrEnum):
     JSONL = "jsonl"
     CSV = "csv"
 
 
+@plain_errors()
 def command(
     name: Annotated[str, Argument(help="The experiment.")],
     output: Annotated[
@@ -36,8 +36,9 @@ def command(
 ) -> None:
     """Write an experiment's decision log, or its users. The key comes from ARMWISE_ADMIN_KEY."""
     from armwise_lab.export.formats import Csv, JsonLines
-    from armwise_lab.export.source import ExportError, Source
+    from armwise_lab.export.source import Source
     from armwise_lab.export.transfer import export, write
+    from armwise_lab.remote import ADMIN_KEY, Address, key_from
 
     if resume and not output:
         raise typer.BadParameter("--resume needs --output")
@@ -45,21 +46,12 @@ def command(
         raise typer.BadParameter("--settled is for the log; with --users, filter on the column `settled`")
     if output and output.is_file() and output.stat().st_size and not (resume or overwrite):
         raise typer.BadParameter(f"{output} exists; pass --resume to add to it, or --overwrite")
-    key = os.environ.get("ARMWISE_ADMIN_KEY", "").strip(", ").split(",")[0].strip()
-    if not (key.isascii() and key.isprintable()):
-        raise typer.BadParameter("ARMWISE_ADMIN_KEY must be printable ASCII")
-    source = Source(url if "://" in url else f"http://{url}", name, key, users, settled)
+    source = Source(Address.parse(url), name, key_from(ADMIN_KEY), users, settled)
     chosen = file_format or (output.suffix.lower().removeprefix(".") if output else None)
     form = Csv() if chosen == FileFormat.CSV else JsonLines()
-    try:
-        if output:
-            summary = export(source, form, output, cursor, resume=resume)
-        else:
-            summary = write(source.records(cursor), form, sys.stdout.buffer, cursor)
-    except BrokenPipeError:
-        raise  # As in `| head`, which Typer ends quietly.
-    except (ExportError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(1) from None
+    if output:
+        summary = export(source, form, output, cursor, resume=resume)
+    else:
+        summary = write(source.records(cursor), form, sys.stdout.buffer, cursor)
     plain = f"Wrote {summary.rows:,} rows, of which {summary.open_rows:,} may still get rewards."
     typer.echo(json.dumps(asdict(summary)) if as_json else plain, err=not output)

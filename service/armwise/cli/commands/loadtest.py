@@ -1,12 +1,11 @@
-"""`armwise loadtest`."""
-
-import os
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-_FAILED, _COULD_NOT_RUN, _INTERRUPTED = 1, 2, 130
+from armwise.cli.commands import plain_errors
+
+_FAILED, _INTERRUPTED = 1, 130
 _DAY = 86_400
 
 
@@ -25,6 +24,7 @@ def _threshold(meaning: str, high: float = 10**9) -> Any:
     return _number(meaning, 0, high, "Thresholds: exit with 1 beyond any")
 
 
+@plain_errors()
 def command(
     urls: Annotated[list[str], Argument(metavar="URL", help="The service, or several of its replicas.")],
     rate: Annotated[float | None, _number("Readers a second. Default: flat out.", 0.01)] = None,
@@ -56,7 +56,7 @@ def command(
     from armwise_lab.loadtest.plan import Plan, Target, Thresholds, spread_arms
     from armwise_lab.loadtest.report import report
     from armwise_lab.loadtest.session import run_watched
-    from armwise_lab.loadtest.wire import Address, LoadTestError
+    from armwise_lab.remote import ADMIN_KEY, API_KEY, Address, key_from
 
     plan = Plan(
         click_rates=spread_arms(arms, click_rate),
@@ -77,12 +77,8 @@ def command(
         min_throughput=min_throughput,
         max_regret=max_regret,
     )
-    try:
-        target = Target(list(map(Address.parse, urls)), _key("ARMWISE_ADMIN_KEY"), _key("ARMWISE_API_KEY"))
-        driver = uvloop.run(run_watched(target, plan, Console(stderr=True, highlight=False)))
-    except LoadTestError as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(_COULD_NOT_RUN) from None
+    target = Target(list(map(Address.parse, urls)), key_from(ADMIN_KEY), key_from(API_KEY))
+    driver = uvloop.run(run_watched(target, plan, Console(stderr=True, highlight=False)))
     if not driver.seconds:
         typer.echo("\n".join(["Interrupted before the load began.", *driver.troubles]), err=True)
         raise typer.Exit(_INTERRUPTED)
@@ -92,8 +88,3 @@ def command(
     else:
         Console(width=None if Console().is_terminal else 120).print(display(made))
     raise typer.Exit(_INTERRUPTED if made.interrupted else _FAILED if made.failures else 0)
-
-
-def _key(variable: str) -> str:
-    """The first of a comma-separated list."""
-    return next(filter(None, map(str.strip, os.environ.get(variable, "").split(","))), "")

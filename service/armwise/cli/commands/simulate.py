@@ -1,5 +1,3 @@
-"""`armwise simulate`"""
-
 import os
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +5,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from armwise.cli.commands import plain_errors
 
+
+@plain_errors()
 def command(
     scenario: Annotated[
         str | None, Argument(help="A built-in scenario or a TOML file. Leave it out for the list.")
@@ -37,9 +38,8 @@ def command(
     from rich.progress import Progress
 
     from armwise_lab.simulate import choice, runner, table
-    from armwise_lab.simulate.case import Request, ScenarioError
+    from armwise_lab.simulate.case import Request
     from armwise_lab.simulate.summary import Summary, summarise
-    from armwise_lab.tables import TableError
 
     if scenario is None:
         typer.echo(choice.catalogue())
@@ -51,15 +51,11 @@ def command(
         )
 
     errors = Console(stderr=True)
-    try:
-        request = Request(data=data, decisions=decisions, traffic=traffic, period_seconds=period_seconds)
-        cases = choice.choose_cases(scenario, request, case or (), policy or (), runs)
-        with Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress:
-            bar = progress.add_task("Simulating", total=sum(each.runs * len(each.policies) for each in cases))
-            outcomes = runner.play(cases, seed, jobs or os.cpu_count() or 1, lambda: progress.advance(bar))
-    except (ScenarioError, TableError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(2) from None
+    request = Request(data=data, decisions=decisions, traffic=traffic, period_seconds=period_seconds)
+    cases = choice.choose_cases(scenario, request, case or (), policy or (), runs)
+    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress:
+        bar = progress.add_task("Simulating", total=sum(each.runs * len(each.policies) for each in cases))
+        outcomes = runner.play(cases, seed, jobs or os.cpu_count() or 1, lambda: progress.advance(bar))
 
     summary = Summary(scenario=scenario, seed=seed, cases=list(map(summarise, cases, outcomes)))
     if as_json:
