@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from armwise_lab.errors import LabError
-from armwise_lab.tables import read_table
+from armwise_lab.tables.csv_file import read_csv
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def table(tmp_path):
     def read(text, expected=("arm", "views")):
         path = tmp_path / "table.csv"
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_table(path, expected)
+        return read_csv(path, expected)
 
     return read
 
@@ -29,6 +29,7 @@ def table(tmp_path):
         "arm\tviews\trate\n007\t1\u00a0200\t50%\n \nb, c\t30.0\t2.5e-1\n",
         'Tests, 2024\n\narm,views,rate,\n007,"1,200",0.5,\n,,,\n"b, c",30,0.25,\nTotal,1230,,\n',
         'arm, views, rate\n 007 , 1200, 0.5\n"b, c", "30", 0.25\n',
+        'arm,views,rate,"wrapped\r\ntitle"\r\n007,1200,0.5,x\r\n"b, c",30,0.25,y\r\n',
         ',arm,views,rate\n0,007,1200,0.5\n1,"b, c",30,0.25\n',
     ],
 )
@@ -54,7 +55,9 @@ def test_a_file_reads_the_same_however_it_was_saved(table, text, expected):
         ('arm,views\n"a,1\nb,2\n', "quote"),
         ("arm,views\n", "no rows"),
         ("", "no rows"),
-        ("arm,views\ncafé,1\n".encode("cp1252"), "line 2: this is not utf-8 text"),
+        ("arm,views\ncafé,1\n".encode("cp1252"), "CSV UTF-8"),
+        ("arm,views\na,1\n".encode("utf-16"), "CSV UTF-8"),
+        (("arm,views\n" + "a,1\n" * 9_999 + "café,1\n").encode("cp1252"), "CSV UTF-8"),
     ],
 )
 def test_an_error_names_the_place_and_the_cause(table, text, message):
@@ -72,19 +75,32 @@ def test_an_error_names_the_place_and_the_cause(table, text, message):
         "9/19/2001 1:46 AM",
         "19.09.2001 01:46:00",
         "19 Sep 2001 01:46",
+        "9/19/01 1:46",
+        "19-Sep-01 01:46",
         "1000863960",
+        "1000863960000",
+        "37153.07361111111",
     ],
 )
 def test_times_are_read_in_common_spellings(table, time):
-    assert table(f"arm,time\na,{time}\n").times("time").tolist() == [1e9 + 10 * 86_400 - 40]
+    assert table(f"arm,time\na,{time}\n").times("time").tolist() == [
+        pytest.approx(1e9 + 10 * 86_400 - 40, abs=1e-3)
+    ]
 
 
-def test_a_date_that_may_be_day_or_month_first_is_refused(table):
-    with pytest.raises(LabError, match="two ways"):
-        table("arm,time\na,01/02/2024\n").times("time")
+def test_dates_that_may_be_day_or_month_first_are_refused_only_if_that_changes_the_gaps(table):
+    first, second = table("arm,time\na,01/02/2024 8:00\na,01/02/2024 9:00\n").times("time")
+    assert second - first == 3600
+    with pytest.raises(LabError, match=r"line 3.*two ways"):
+        table("arm,time\na,01/02/2024\na,02/02/2024\n").times("time")
 
 
-def test_features_are_amounts_only_where_a_whole_column_is_numbers(table):
+def test_a_stray_cell_among_amounts_is_missing(table):
+    ages = table("arm,age\na,#DIV/0!\n" + "a,31\n" * 30).features(["age"])
+    assert ages == [{"age": None}] + [{"age": 31.0}] * 30
+
+
+def test_features_are_amounts_only_where_a_column_is_numbers(table):
     assert table("arm,age,size\na,31,1\nb,n/a,XL\n").features(["age", "size"]) == [
         {"age": 31.0, "size": "1"},
         {"age": None, "size": "XL"},
@@ -98,4 +114,4 @@ def test_any_text_survives_a_csv_writer(tmp_path_factory, arms, separator):
     csv.writer(text, delimiter=separator).writerows([("arm", "views"), *((arm, 1) for arm in arms)])
     path = tmp_path_factory.getbasetemp() / "written.csv"
     path.write_bytes(text.getvalue().encode())
-    assert read_table(path, ["arm"]).text("arm").to_list() == arms
+    assert read_csv(path, ["arm"]).text("arm").to_list() == arms

@@ -5,15 +5,18 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
 from armwise_lab.errors import LabError
-from armwise_lab.evaluate.files import read_file
 from armwise_lab.evaluate.log import Log, Offers
-from armwise_lab.tables import Table
+from armwise_lab.export.formats import ESCAPED
+from armwise_lab.tables.csv_file import read_csv
+from armwise_lab.tables.json_lines import is_json_lines, read_json_lines
+from armwise_lab.tables.table import Table
 from armwise_policies.arms import Arm
 from armwise_policies.arrays import Floats, Ints
 from armwise_policies.fields import MAX_ID_LENGTH, MAX_SLATE, Features, Id
@@ -26,6 +29,7 @@ USUAL_NAMES = {
     "slot": ("slot", "position"),
 }
 _EXPORTED = ("decision_id", "mode", "settled", "state", "arms", "arm_features", "context")
+_REPEATED = ("arms", "arm_features")
 _ARMS = TypeAdapter(list[Id])
 _ARM_FEATURES = TypeAdapter(dict[Id, Features])
 
@@ -46,9 +50,9 @@ class Layout:
 
 
 def read_log(path: Path, layout: Layout) -> tuple[Log, list[str]]:
-    """The log, and a note on each kind of row that was left out."""
+    """The log, and notes on what was left out or looks wrong."""
     names = USUAL_NAMES | {role: (name,) for role, name in layout.columns.items()}
-    table = read_file(path, list(chain(*names.values())), [*_EXPORTED, *layout.context])
+    table = _read_file(path, list(chain(*names.values())), [*_EXPORTED, *layout.context])
     table, notes = _usable(table, layout)
 
     def column(role: str, *, needed: bool = True) -> str:
@@ -62,6 +66,7 @@ def read_log(path: Path, layout: Layout) -> tuple[Log, list[str]]:
         return found or ""
 
     offers, offer, place = _read_offers(table, column("arm"))
+    notes += _lookalikes(offers.ids)
     sizes = offers.sizes[offer]
     time = table.times(name) if (name := column("time", needed=False)) else np.arange(float(len(table)))
     order = time.argsort(kind="stable")
@@ -77,6 +82,17 @@ def read_log(path: Path, layout: Layout) -> tuple[Log, list[str]]:
         decision=_read_decisions(table, order),
         context=None if context is None else context.gather(order),
     ), notes
+
+
+def _read_file(path: Path, wanted: Sequence[str], sometimes: Sequence[str]) -> Table:
+    if is_json_lines(path):
+        return read_json_lines(path, wanted, sometimes, _REPEATED)
+    table = read_csv(path, [*wanted, *sometimes], _REPEATED)
+    if table.find("cursor") and table.find("arm"):  # An export, which guards its text against spreadsheets.
+        table.cells = table.cells.with_columns(
+            pl.col(table.column("arm")).str.replace(f"^'({ESCAPED})", "$1")
+        )
+    return table
 
 
 def _usable(table: Table, layout: Layout) -> tuple[Table, list[str]]:
@@ -132,6 +148,15 @@ def _offers(lists: list[list[str]], features: list[dict[str, Features] | None]) 
                 if code == len(offers.arms):
                     offers.arms.append(Arm(id=arm_id, features=by_id[arm_id]))
     return offers
+
+
+def _lookalikes(ids: list[str]) -> list[str]:
+    """A note on the first two ids that may be one arm spelt in two ways."""
+    seen: dict[str, str] = {}
+    for arm_id in ids:
+        if (other := seen.setdefault(normalize("NFKC", arm_id).casefold(), arm_id)) != arm_id:
+            return [f"{other!r} and {arm_id!r} count as two arms. If they are one, spell them alike."]
+    return []
 
 
 def _distinct(table: Table, names: list[str]) -> tuple[Ints, Ints]:

@@ -81,6 +81,11 @@ def test_a_slate_is_judged_slot_by_slot(run):
     assert found == {"uniform": 0.25, always_a_first: 0.5}
 
 
+def test_arms_that_differ_only_in_case_are_pointed_out(run):
+    result = run("arm,reward\nBlue,1\nblue,0\n", "--logged-uniformly", "--policy=uniform")
+    assert "'Blue' and 'blue' count as two arms" in result.stdout
+
+
 def test_another_systems_columns_can_be_named(run):
     log = "Shown;Bought;Chance\n" + "x;12,5;0,8\n" * 160 + "y;5;0,2\n" * 40
     named = "--arm-column=shown", "--reward-column=bought", "--probability-column=chance"

@@ -9,7 +9,7 @@ import numpy as np
 
 from armwise_lab.errors import LabError
 from armwise_lab.simulate.case import Body, Case, Outcome, Request, policy
-from armwise_lab.tables import read_table
+from armwise_lab.tables.csv_file import read_csv
 from armwise_policies.arms import Arm
 from armwise_policies.arrays import Ints, Objects, objects
 from armwise_policies.events import Decisions, Events, Rewarded
@@ -54,7 +54,7 @@ class ClassesCase(Case):
 
 
 def _read(path: Path) -> Examples:
-    table = read_table(path, expected=_CLASS)
+    table = read_csv(path, expected=_CLASS)
     name = table.find(*_CLASS) or table.columns[-1]
     names, classes = np.unique(table.text(name).to_numpy(), return_inverse=True)
     if not 2 <= len(names) <= min(MAX_OFFERED_ARMS, len(table) / 2):

@@ -7,6 +7,7 @@ import polars as pl
 MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "?", "-")
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y")
+_YEARS = (946_684_800, 2_524_608_000)
 _CLOCKS = (" %H:%M:%S%.f%#z", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "")
 
 
@@ -25,6 +26,7 @@ def as_numbers(text: pl.Series, decimal: str) -> pl.Series:
 def as_times(text: pl.Series) -> Iterator[pl.Series]:
     """Seconds since 1970, once for each way of writing dates that fits the first cell. No zone means UTC."""
     text = text.str.replace(r"(\d)T(\d)", "$1 $2").str.replace(r" ?(UTC|GMT)$", "Z")
+    text = text.str.replace(r"^(\d\d?[./-]\w{1,3}[./-])(\d\d)\b", "${1}20${2}")  # A year of two digits.
     for date in _DATES:
         forms = [date + clock for clock in _CLOCKS]
         if any(_parse(text.head(1), form).count() for form in forms):
@@ -33,6 +35,14 @@ def as_times(text: pl.Series) -> Iterator[pl.Series]:
                 if seconds.has_nulls():
                     seconds = seconds.fill_null(_parse(text, form))
             yield seconds
+
+
+def count_as_time(count: pl.Series) -> pl.Series:
+    """Seconds since 1970, by the unit that puts the numbers in the years 2000 to 2050. Else, as they are."""
+    count = count.set(~count.is_finite().fill_null(False), None)
+    spreadsheet_days = (count - 25_569) * 86_400
+    readings = spreadsheet_days, count / 1e3, count / 1e6, count / 1e9
+    return next((seconds for seconds in readings if seconds.is_between(*_YEARS).all()), count)
 
 
 def _parse(text: pl.Series, form: str) -> pl.Series:

@@ -1,7 +1,7 @@
-"""A log's file as a table of text, whether it is JSON Lines or CSV."""
+"""A file with a JSON object on each line. Lists and objects within them stay JSON."""
 
 from codecs import BOM_UTF8
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from itertools import islice
@@ -12,30 +12,25 @@ import orjson
 import polars as pl
 
 from armwise_lab.errors import LabError
-from armwise_lab.export.formats import ESCAPED
-from armwise_lab.tables import Table, read_table
+from armwise_lab.tables.table import LINE, Table
 
 _CHUNK_BYTES = 1 << 21
 _CHUNKS_AT_ONCE = 16
-_LINE = "line of the file"
 _FIX = "each line must be one whole JSON object, in UTF-8"
 
 
-def read_file(path: Path, wanted: Sequence[str], sometimes: Sequence[str]) -> Table:
-    """The `wanted` columns, and those that a row only `sometimes` has. Lists and objects stay JSON."""
+def is_json_lines(path: Path) -> bool:
     with path.open("rb") as file:
         opening = file.read(1024).removeprefix(BOM_UTF8).lstrip()
-    if opening.startswith(b"{") or (opening and path.suffix.lower() in (".jsonl", ".ndjson", ".json")):
-        return _read_json_lines(path, wanted, sometimes)
-    table = read_table(path, [*wanted, *sometimes])
-    if table.find("cursor") and table.find("arm"):  # An export, which guards its text against spreadsheets.
-        table.cells = table.cells.with_columns(
-            pl.col(table.column("arm")).str.replace(f"^'({ESCAPED})", "$1")
-        )
-    return table
+    return opening.startswith(b"{") or (
+        bool(opening) and path.suffix.lower() in (".jsonl", ".ndjson", ".json")
+    )
 
 
-def _read_json_lines(path: Path, wanted: Sequence[str], sometimes: Sequence[str]) -> Table:
+def read_json_lines(
+    path: Path, wanted: Sequence[str], sometimes: Sequence[str], repeated: Collection[str]
+) -> Table:
+    """The `wanted` columns, and those that a row only `sometimes` has. `repeated` is as for CSV."""
     _, first = next(_records(path, *next(_chunks(path))[:2]))
     spelling = Table(path, pl.DataFrame(schema=list(first)), pl.Series())
     found = [*filter(None, map(spelling.find, wanted)), *(spelling.find(name) or name for name in sometimes)]
@@ -44,14 +39,15 @@ def _read_json_lines(path: Path, wanted: Sequence[str], sometimes: Sequence[str]
     def read(numbered: tuple[bytes, int, int]) -> pl.DataFrame:
         chunk, line, count = numbered
         cells = _read_plain(chunk, names, line, count)
-        return _read_any(path, chunk, names, line) if cells is None else cells
+        cells = _read_any(path, chunk, names, line) if cells is None else cells
+        return cells.cast({name: pl.Categorical for name in names if name in repeated})
 
     chunks, parts = _chunks(path), list[pl.DataFrame]()
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         while some := list(islice(chunks, _CHUNKS_AT_ONCE)):
             parts += pool.map(read, some)
     cells = pl.concat(parts)
-    lines = cells.drop_in_place(_LINE)
+    lines = cells.drop_in_place(LINE)
     given = [name for name in names if name in first or cells[name].count()]
     # Columns that were not read stand empty, so that a message about a missing one can list them.
     unread = [pl.lit(None).alias(name) for name in first if name not in names]
@@ -76,7 +72,7 @@ def _read_plain(chunk: bytes, names: list[str], line: int, count: int) -> pl.Dat
         cells = pl.read_ndjson(chunk, schema=dict.fromkeys(names, pl.String))
     except pl.exceptions.PolarsError:
         return None
-    return cells.with_row_index(_LINE, line) if len(cells) == count else None
+    return cells.with_row_index(LINE, line) if len(cells) == count else None
 
 
 def _read_any(path: Path, chunk: bytes, names: list[str], line: int) -> pl.DataFrame:
@@ -87,8 +83,8 @@ def _read_any(path: Path, chunk: bytes, names: list[str], line: int) -> pl.DataF
         for name, column in columns.items():
             value = record.get(name)
             column.append(value if value is None or type(value) is str else orjson.dumps(value).decode())
-    schema = {_LINE: pl.get_index_type()} | dict.fromkeys(names, pl.String)
-    return pl.DataFrame({_LINE: numbers, **columns}, schema)
+    schema = {LINE: pl.get_index_type()} | dict.fromkeys(names, pl.String)
+    return pl.DataFrame({LINE: numbers, **columns}, schema)
 
 
 def _records(path: Path, chunk: bytes, start: int) -> Iterator[tuple[int, dict[str, Any]]]:
