@@ -6,7 +6,9 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -75,6 +77,27 @@ class Rig:
         response = self.http.request(method, path, content=None if body is None else orjson.dumps(body))
         return orjson.loads(response.raise_for_status().content or "null")
 
+    def choose(self, requests: Iterable[Any]) -> Iterator[Any]:
+        for some in batched(requests, 500):
+            yield from self.call("POST", "/choose/batch", {"requests": some})["results"]
+
+    def decide(self, requests: Iterable[Any], click_rate: float = 0.02) -> None:
+        """Make some history, in which arms earn from this rate up to twice it."""
+        rng = Random(1)
+        for decisions in batched(self.choose(requests), 5_000):
+            rewards = [
+                {"decision_id": each["decision_id"], "arm": each["arm"]}
+                for each in decisions
+                if rng.random() < click_rate * (1 + int(each["arm"][4:]) % 20 / 20)
+            ]
+            self.call("POST", "/reward/batch", {"rewards": rewards})
+
+    def start_afresh(self) -> None:
+        self.service.stop()
+        with self.redis.client() as client:
+            client.flushall()
+        self.service.start()
+
     def metric(self, series: str) -> float:
         """The largest value among the series that start like this."""
         lines = self.http.get("/metrics").text.splitlines()
@@ -100,6 +123,12 @@ def rig() -> Iterator[Rig]:
         service.client(KEY) as http,
     ):
         yield Rig(Path(name), redis, service, baselines, http)
+
+
+def batched(items: Iterable[Any], size: int) -> Iterator[list[Any]]:
+    rest = iter(items)
+    while some := list(islice(rest, size)):
+        yield some
 
 
 def process_status(pid: int, field: str) -> float:

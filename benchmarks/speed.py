@@ -7,11 +7,10 @@ import argparse
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
 from random import Random
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from benchmarks.harness import Load, Rig, process_status, rig
+from benchmarks.harness import Load, Rig, batched, process_status, rig
 from benchmarks.workloads import TENFOLD, USUAL, Body, Workload, arms
 
 _PLAIN = [{"experiment": "speed"}]
@@ -41,8 +40,7 @@ def main() -> None:
         print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
         for name in options.names or (TENFOLD if options.tenfold else USUAL):
             workload = (USUAL | TENFOLD)[name]
-            stand.service.stop()
-            stand.service.start()
+            stand.start_afresh()
             rounds = sorted(
                 measure(stand, workload, options.seconds, options.rounds), key=lambda each: each.ratio
             )
@@ -64,7 +62,7 @@ def measure(stand: Rig, workload: Workload, seconds: int, rounds: int) -> Iterat
     rng = Random(1)
     for name in workload.names():
         stand.call("PUT", f"/experiments/{name}", {"arms": arms(workload.listed), **workload.settings})
-    _teach(stand, workload, rng)
+    stand.decide(workload.requests(20_000, rng))  # So that the policy has real posteriors to work from.
     for _ in range(rounds):
         empty = stand.wrk(f"{stand.baselines.url}/empty", _PLAIN, seconds)
         room = 25 if workload.batch > 1 else 4.5  # More than can be sent, as a multiple of the baseline.
@@ -76,34 +74,17 @@ def measure(stand: Rig, workload: Workload, seconds: int, rounds: int) -> Iterat
         yield Round(load.rate * workload.batch / empty.rate, load, empty, time.monotonic() - started)
         assert not load.errors and not _troubles(stand), f"{workload.title}: not every reply was a full one"
         assert not workload.fresh or load.requests * workload.batch < needed, "some requests were sent twice"
-    for name in workload.names():
-        stand.call("DELETE", f"/experiments/{name}")
 
 
 def _requests(stand: Rig, workload: Workload, count: int, rng: Random) -> list[Body]:
     requests = list(workload.requests(count, rng))
     if not (workload.returning or workload.follows or workload.route == "/reward"):
         return requests
-    earlier = [decision["decision_id"] for decision in _choose(stand, requests)]
+    earlier = [decision["decision_id"] for decision in stand.choose(requests)]
     rng.shuffle(earlier)
     if workload.follows:
         return [request | {"after": each} for request, each in zip(requests, earlier, strict=True)]
     return [{"decision_id": each} for each in earlier] if workload.route == "/reward" else requests
-
-
-def _teach(stand: Rig, workload: Workload, rng: Random) -> None:
-    """Some history, with rates from 2% to 4%, so that the policy has real posteriors to work from."""
-    for _ in range(4):
-        decisions = _choose(stand, workload.requests(5_000, rng))
-        clicked = [each for each in decisions if rng.random() < 0.02 + int(each["arm"][4:]) % 20 / 1_000]
-        rewards = [{"decision_id": each["decision_id"], "arm": each["arm"]} for each in clicked]
-        stand.call("POST", "/reward/batch", {"rewards": rewards})
-        stand.call("GET", "/experiments/speed-0/results")
-
-
-def _choose(stand: Rig, requests: Iterable[Body]) -> Iterator[Body]:
-    for some in _batched(requests, 500):
-        yield from stand.call("POST", "/choose/batch", {"requests": some})["results"]
 
 
 def _on_the_wire(workload: Workload, bodies: list[Body]) -> tuple[str, Iterable[Body]]:
@@ -114,19 +95,13 @@ def _on_the_wire(workload: Workload, bodies: list[Body]) -> tuple[str, Iterable[
     if workload.batch == 1:
         return workload.route, bodies
     field = "requests" if workload.route == "/choose" else "rewards"
-    return f"{workload.route}/batch", ({field: some} for some in _batched(bodies, workload.batch))
+    return f"{workload.route}/batch", ({field: some} for some in batched(bodies, workload.batch))
 
 
 def _troubles(stand: Rig) -> float:
     return stand.metric('armwise_decisions_total{mode="degraded"}') + stand.metric(
         "armwise_fold_errors_total"
     )
-
-
-def _batched(items: Iterable[Any], size: int) -> Iterator[list[Any]]:
-    rest = iter(items)
-    while some := list(islice(rest, size)):
-        yield some
 
 
 def _row(workload: Workload, rounds: list[Round], megabytes: float) -> None:

@@ -62,6 +62,12 @@ def _reader(features: int, **more: Any) -> Callable[[Random], Body]:
     return lambda rng: {"context": context(rng, features), **more}
 
 
+def _front_page(offered: int, live: int) -> Callable[[Random], Body]:
+    """The whole news case: a reader, some of the live articles with their features, and five slots."""
+    pool = [{"id": arm, "features": context(Random(arm), 3)} for arm in arms(live)]
+    return lambda rng: {"arms": rng.sample(pool, offered), "context": context(rng, 10), "count": 5}
+
+
 def _state(states: int) -> Callable[[Random], Body]:
     return lambda rng: {"state": f"state-{rng.randrange(states)}"}
 
@@ -87,6 +93,9 @@ USUAL = {
     "context": Workload("Context of 10 features", 1, _CONTEXTUAL, _reader(10)),
     "slate": Workload("Slates of 5", 1.5, fields=lambda rng: {"count": 5}),
     "context-slate": Workload("Slates of 5 with 10 features", None, _CONTEXTUAL, _reader(10, count=5)),
+    "front-page": Workload(
+        "… and 20 of 50 arms named with 3 features each", None, _CONTEXTUAL, _front_page(20, 50), listed=0
+    ),
     "journey": Workload("Journey of 50 states", 1, _JOURNEY, _state(50), fresh=True, follows=True),
     "spread": Workload("/choose over 100 experiments", experiments=100),
     "ofrep": Workload("OFREP, sticky", None, _STICKY, _visitor, route="/ofrep", returning=True),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from armwise_policies.arms import Arm
+from armwise_policies.arms import Arm, described
 from armwise_policies.arrays import Floats, Ints, grown
 from armwise_policies.codec import stored
 from armwise_policies.events import Decisions
@@ -41,7 +41,7 @@ class ArmTable:
     def describe(self, arm: Arm) -> Arm:
         """The arm as given, or as it was last described if it comes as a bare id."""
         known = self.descriptions.get(arm.id) if arm.bare else None
-        return Arm.model_validate_json(known) if known else arm
+        return described(known) if known else arm
 
     def locate(self, decisions: Decisions) -> Ints:
         """Each decision's row, or -1 if its arm has been retired since, even if it came back."""
@@ -62,9 +62,9 @@ class ArmTable:
                 freed = self._idlest(len(new) - len(fresh), {arm.id for arm in (*listed, *used)})
             self._seat(new, np.concatenate([fresh, freed]), decided.time[0])
         self.last_served[[self.rows[arm.id] for arm in used if arm.id in self.rows]] = decided.time[-1]
-        described = {arm.id: arm for arm in used if not arm.bare}
-        if described:  # The settings alone describe a listed arm, whatever its earlier decisions carry.
-            self.redescribe((described | {arm.id: arm for arm in listed if arm.id in described}).values())
+        told = {arm.id: arm for arm in used if not arm.bare}
+        if told:  # The settings alone describe a listed arm, whatever its earlier decisions carry.
+            self.redescribe((told | {arm.id: arm for arm in listed if arm.id in told}).values())
         return freed
 
     def redescribe(self, arms: Iterable[Arm]) -> None:
@@ -72,7 +72,7 @@ class ArmTable:
             if arm.bare:
                 self.descriptions.pop(arm.id, None)
             elif arm.id in self.rows:
-                self.descriptions[arm.id] = arm.model_dump_json(exclude_none=True)
+                self.descriptions[arm.id] = arm.description
 
     def _idlest(self, count: int, busy: Collection[str]) -> Ints:
         order = np.argsort(self.last_served, kind="stable")[: count + len(busy)].tolist()

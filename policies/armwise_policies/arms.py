@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated
+from functools import cached_property, lru_cache
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic_core import to_json
 
-from armwise_policies.fields import MAX_OFFERED_ARMS, Features, Id, Number, Options
+from armwise_policies.fields import MAX_LIVE_ARMS, MAX_OFFERED_ARMS, Features, Id, Number, Options
 
 
 class Prior(Options):
@@ -29,13 +31,38 @@ class Arm(BaseModel):
     def bare(self) -> bool:
         return self.prior is None and self.features is None
 
+    @cached_property
+    def description(self) -> str:
+        """As JSON, which `described` reads."""
+        return self.model_dump_json(exclude_none=True)
 
-GivenArm = Annotated[Id | Arm, Field(union_mode="left_to_right")]
+    def __hash__(self) -> int:
+        return hash(self.description)
+
+
+def described(description: str | bytes) -> Arm:
+    """A news site describes the same articles in request after request, so each is read only once."""
+    return (_read_once if len(description) < 1_000 else Arm.model_validate_json)(description)
+
+
+_read_once = lru_cache(maxsize=4_096)(Arm.model_validate_json)
+
+
+def _as_before(given: Any, validate: ValidatorFunctionWrapHandler) -> Arm:
+    return described(to_json(given)) if type(given) is dict else validate(given)
+
+
+GivenArm = Annotated[Id | Annotated[Arm, WrapValidator(_as_before)], Field(union_mode="left_to_right")]
 GivenArms = Annotated[list[GivenArm], Field(max_length=MAX_OFFERED_ARMS)]
 
 
 def as_arm(given: str | Arm) -> Arm:
-    return Arm(id=given) if isinstance(given, str) else given
+    return _bare(given) if isinstance(given, str) else given
+
+
+@lru_cache(maxsize=2 * MAX_LIVE_ARMS)
+def _bare(arm_id: str) -> Arm:
+    return Arm(id=arm_id)
 
 
 def check_arms(arms: Sequence[Arm], *, binary: bool) -> None:

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain, cycle
+from itertools import cycle
 
 import numpy as np
 
 from armwise.engine.messages import ChooseRequest
-from armwise.engine.offers import Offer, Offers
+from armwise.engine.offers import Offers, as_codes
 from armwise.engine.proposal import Proposal
+from armwise.store.entries import Offer
 from armwise_policies.policies.base import Policy
 from armwise_policies.snapshot import Ask, Snapshot
 
@@ -69,7 +70,7 @@ class Draws:
         size: int,
         requests: Sequence[ChooseRequest] = (),
     ) -> list[Drawn]:
-        codes = np.fromiter(chain.from_iterable(offered), np.int64).reshape(len(offered), -1)
+        codes = as_codes(offered)
         ask = Ask(self._offers.catalog.arms, codes, size, count)
         if self._uses_context:
             ask.contexts = [request.context for request in requests]

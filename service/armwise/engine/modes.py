@@ -84,7 +84,7 @@ class Modes:
     def _control(self, proposal: Proposal) -> int:
         """The control, or the first arm offered where the control is not."""
         code = self._offers.find(proposal.offer, self._settings.control_id)
-        return proposal.offer[0] if code is None else code
+        return ord(proposal.offer[0]) if code is None else code
 
     def _check_slate(self, proposal: Proposal) -> None:
         if self._sticky or self._journey:

@@ -1,35 +1,36 @@
 """Turns the arms and states that requests name into the codes of one writer's catalog."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
 
 import numpy as np
 
 from armwise.errors import Invalid
-from armwise.store.catalog import Catalog, bare_arm
-from armwise_policies.arms import Arm, check_arms
+from armwise.store.catalog import Catalog
+from armwise.store.entries import Offer
+from armwise_policies.arms import Arm, as_arm, check_arms
 from armwise_policies.arrays import Floats, Ints, grown
 from armwise_policies.chances import pack_chances
 from armwise_policies.fields import MAX_STATES
 from armwise_policies.rules import Rules
-
-Offer = tuple[int, ...]
-"""The codes of a request's eligible arms."""
 
 _MAX_ARMS = 16_384
 _MAX_BYTES = 2**22
 _OFFERS_WATCHED = 256
 
 
+def as_codes(offers: Sequence[Offer]) -> Ints:
+    """(offers, k), for offers that all have k arms."""
+    codes = np.frombuffer("".join(offers).encode("utf-16-le"), "<u2")
+    return codes.reshape(len(offers), -1).astype(np.int64)
+
+
 class Offers:
     def __init__(self, catalog: Catalog, rules: Rules) -> None:
         self.catalog, self._rules = catalog, rules
         self._bytes = 0
-        self._codes: dict[Any, int] = {}
-        """By the id for a bare or a listed arm, and by its description otherwise."""
-        for arm in rules.listed:
-            self._codes[arm.id] = self._add(arm)
-        self._listed = tuple(range(len(rules.listed)))
+        self._codes: dict[str | Arm | None, str] = {arm.id: self._add(arm) for arm in rules.listed}
+        """As in an `Offer`, by the arm as it was given."""
+        self._listed = "".join(self._codes.values())
         self._offer_codes: dict[Offer, int] = {}
         self._seen_once = {self._listed}
         self._state_codes: dict[str, int] = {}
@@ -44,24 +45,22 @@ class Offers:
             if not self._listed:
                 raise Invalid("arms: the experiment lists none, so each request must name its own")
             return self._listed
-        try:  # Nearly always they are bare ids that have been seen before.
-            offer = tuple(map(self._codes.__getitem__, given))
-            if len(set(offer)) == len(offer):
-                return offer
-        except (KeyError, TypeError):
-            pass
-        arms = [bare_arm(arm) if isinstance(arm, str) else arm for arm in given]
+        if len({arm if isinstance(arm, str) else arm.id for arm in given}) == len(given):
+            try:
+                return "".join(map(self._codes.__getitem__, given))
+            except KeyError:
+                pass
         try:
-            check_arms(arms, binary=self._rules.binary)
+            check_arms(list(map(as_arm, given)), binary=self._rules.binary)
         except ValueError as error:
             raise Invalid(str(error)) from None
-        return tuple(map(self._code, arms))
+        return "".join(map(self._code, given))
 
     def find(self, offer: Offer, arm_id: str | None) -> int | None:
         """The code under which this arm is in the offer, if it is."""
-        if (code := self._codes.get(arm_id)) in offer:
-            return code
-        return next((code for code in offer if self.catalog.arms[code].id == arm_id), None)
+        if (code := self._codes.get(arm_id)) and code in offer:
+            return ord(code)
+        return next((each for each in map(ord, offer) if self.catalog.arms[each].id == arm_id), None)
 
     def state(self, name: str, known: Collection[str]) -> int:
         if name not in self._state_codes:
@@ -82,7 +81,7 @@ class Offers:
             return offer
         code = self._offer_codes[offer] = len(self.catalog.offers)
         self.catalog.offers.append(offer)
-        self._grow(200 + 16 * len(offer))
+        self._grow(200 + 2 * len(offer))
         return code
 
     def chances(self, offers: Ints, first_slot: Floats) -> list[bytes]:
@@ -106,19 +105,23 @@ class Offers:
             self._columns[known:] = [1 + compared.index(arm.id) if arm.id in compared else 0 for arm in new]
         return self._columns
 
-    def _code(self, arm: Arm) -> int:
-        if not arm.bare and (code := self._codes.get(arm.id, len(self._listed))) < len(self._listed):
-            listed = self._rules.listed[code]  # What a request leaves out is as the settings have it.
-            arm = Arm(id=arm.id, prior=arm.prior or listed.prior, features=arm.features or listed.features)
-        key = arm.id if arm.bare else (arm.id, arm.prior, repr(arm.features))
-        if key not in self._codes:
-            self._codes[key] = self._add(arm)
-            self._grow(len(arm.id) if arm.bare else 500 + 4 * len(str(key)))
-        return self._codes[key]
+    def _code(self, given: str | Arm) -> str:
+        if given not in self._codes:
+            arm = self._completed(as_arm(given))
+            self._codes[given] = self._add(arm)
+            self._grow(len(arm.id) if arm.bare else 1_000 + 4 * len(arm.description))
+        return self._codes[given]
 
-    def _add(self, arm: Arm) -> int:
+    def _completed(self, arm: Arm) -> Arm:
+        """What a request leaves out of a listed arm is as the settings have it."""
+        if (code := self._codes.get(arm.id)) is None or code not in self._listed:
+            return arm
+        listed = self._rules.listed[ord(code)]
+        return Arm(id=arm.id, prior=arm.prior or listed.prior, features=arm.features or listed.features)
+
+    def _add(self, arm: Arm) -> str:
         self.catalog.arms.append(arm)
-        return len(self.catalog.arms) - 1
+        return chr(len(self.catalog.arms) - 1)
 
     def _grow(self, size: int) -> None:
         self._bytes += size

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from armwise.engine.messages import ChooseRequest, Decision, Mode
-from armwise.engine.offers import Offer
-from armwise.store.entries import Address
+from armwise.store.entries import Address, Offer
 from armwise_policies.arms import Arm
 
 
@@ -30,7 +29,7 @@ class Proposal:
     def fix(self, mode: Mode, code: int) -> None:
         """Serve this arm for certain. The rest of a slate follows in the order offered."""
         self.mode = mode
-        self.arms = [code, *[other for other in self.offer[: self.count] if other != code]][: self.count]
+        self.arms = [code, *map(ord, self.offer.replace(chr(code), "")[: self.count - 1])]
         self.probabilities = [1.0] * self.count
 
     def decision(self, arms: Sequence[Arm]) -> Decision:

@@ -7,15 +7,13 @@ has to agree on a code with another, and a catalog goes when its last decision d
 import asyncio
 import time
 from collections.abc import Iterable
-from functools import lru_cache
-from typing import Any
 
 import msgpack
 
-from armwise.store.entries import Address
+from armwise.store.entries import Address, Offer
 from armwise.store.keys import Keys
 from armwise.store.link import Link, Purpose
-from armwise_policies.arms import Arm
+from armwise_policies.arms import Arm, as_arm, described
 
 _KEPT_SECONDS = 60
 
@@ -28,7 +26,7 @@ class Catalog:
         self.compared: list[str] = []
         """The arms that its decisions' chances are about."""
         self.arms: list[Arm] = []
-        self.offers: list[tuple[int, ...]] = []
+        self.offers: list[Offer] = []
         self.states: list[str | None] = [None]
         self.pages = 0
         self._stored = (0, 0, 1)
@@ -39,8 +37,8 @@ class Catalog:
             return b""
         arms, offers, states = self._stored
         header = None if self.pages else [self.revision, self.holdout, self.caps, self.compared]
-        described = [arm.id if arm.bare else arm.model_dump(exclude_none=True) for arm in self.arms[arms:]]
-        return msgpack.packb([header, described, self.offers[offers:], self.states[states:]])
+        given = [arm.id if arm.bare else arm.description.encode() for arm in self.arms[arms:]]
+        return msgpack.packb([header, given, self.offers[offers:], self.states[states:]])
 
     def mark_stored(self) -> None:
         self.pages, self._stored = self.pages + 1, self._sizes()
@@ -49,23 +47,17 @@ class Catalog:
         header, arms, offers, states = msgpack.unpackb(page)
         if header:
             self.revision, self.holdout, self.caps, self.compared = header
-        self.arms += [bare_arm(arm) if isinstance(arm, str) else Arm(**arm) for arm in arms]
-        self.offers += map(tuple, offers)
+        self.arms += [as_arm(arm) if isinstance(arm, str) else described(arm) for arm in arms]
+        self.offers += offers
         self.states += states
         self.mark_stored()
 
-    def offered(self, offer: Any) -> list[Arm]:
+    def offered(self, offer: Offer | int) -> list[Arm]:
         """The arms of an entry in a block's `offers`."""
-        return [self.arms[code] for code in (self.offers[offer] if isinstance(offer, int) else offer)]
+        return [self.arms[ord(code)] for code in (self.offers[offer] if isinstance(offer, int) else offer)]
 
     def _sizes(self) -> tuple[int, int, int]:
         return len(self.arms), len(self.offers), len(self.states)
-
-
-@lru_cache(maxsize=20_000)
-def bare_arm(arm_id: str) -> Arm:
-    """One object for an id, however many catalogs name it."""
-    return Arm(id=arm_id)
 
 
 class Catalogs:

@@ -13,6 +13,12 @@ import numpy as np
 
 from armwise.store.user_ids import compact
 
+Offer = str
+"""A request's eligible arms: a character for each, whose code point is the arm's code.
+
+A string is joined, hashed, searched and stored in one step, where a tuple takes a step for each arm.
+"""
+
 TICKS = 1_000_000
 """To a second."""
 BLOCK_SIZE = 128
@@ -41,6 +47,11 @@ ADDRESSES = np.dtype(list(zip(Address._fields, (">i8", ">u4", ">u4", ">u2", ">u2
 ARM_CODE = np.dtype("<u2")
 PROBABILITY = np.dtype("<f8")
 
+_FIRST_COLUMN = 5
+_USUAL = (0, b"", None, RECORDED, 1, 0, None)
+"""The value of each column of a `DecisionBlock` that is left out."""
+_pack = msgpack.Packer().pack
+
 
 def decision_key(writer: Any, number: Any) -> Any:
     """One 63-bit number for a decision, or a column of them."""
@@ -48,7 +59,11 @@ def decision_key(writer: Any, number: Any) -> Any:
 
 
 class DecisionBlock(NamedTuple):
-    """Consecutive decisions of one writer. When packed, a list whose values are all alike holds just one."""
+    """Consecutive decisions of one writer. From `offers` on, each column has a value for each decision.
+
+    When packed, a column whose values are all alike is just that value, and the last columns are left out
+    if theirs are the usual ones. That keeps a decision that is written alone small.
+    """
 
     writer: int
     first: int
@@ -57,26 +72,32 @@ class DecisionBlock(NamedTuple):
     """An `ARM_CODE` for each slot of each decision."""
     probabilities: bytes
     """A `PROBABILITY` for each of those."""
-    contexts: Sequence[dict[str, Any] | None]
-    slots: Sequence[int]
-    flags: Sequence[int]
-    offers: Sequence[int | Sequence[int]]
-    """The code of an offer, or the codes of its arms."""
+    offers: Sequence[Offer | int]
+    """The offer, or its code if it recurs."""
     chances: Sequence[bytes]
-    states: Sequence[int]
     users: Sequence[Any]
     """Ids or None. They are unpacked as they were stored; see user_ids.py."""
+    flags: Sequence[int]
+    slots: Sequence[int]
+    states: Sequence[int]
+    contexts: Sequence[dict[str, Any] | None]
 
     def pack(self) -> bytes:
-        contexts = self.contexts if any(self.contexts) else [None]  # Not by ==, to which true is 1.
-        rest: Any = [*self[6:-1], list(map(compact, self.users)) if any(self.users) else self.users]
-        rest = [each[:1] if each.count(each[0]) == len(each) else each for each in rest]
-        return msgpack.packb([*self[:5], contexts, *rest])
+        users = list(map(compact, self.users)) if any(self.users) else self.users
+        columns: list[Any] = [self.offers, self.chances, users, self.flags, self.slots, self.states]
+        columns = [each[0] if each.count(each[0]) == len(each) else each for each in columns]
+        if any(self.contexts):  # They are not compared, since to == true is 1.
+            columns.append(self.contexts)
+        while columns and columns[-1] == _USUAL[len(columns) - 1]:
+            columns.pop()
+        return _pack([*self[:_FIRST_COLUMN], *columns])
 
     @classmethod
     def unpack(cls, payload: bytes) -> "DecisionBlock":
         fields = msgpack.unpackb(payload)
-        return cls._make(fields[:5] + [each * fields[2] if len(each) == 1 else each for each in fields[5:]])
+        head, columns = fields[:_FIRST_COLUMN], fields[_FIRST_COLUMN:]
+        columns += _USUAL[len(columns) :]
+        return cls._make(head + [each if type(each) is list else [each] * head[2] for each in columns])
 
     def slate(self, number: int) -> list[int]:
         """The arm codes of one decision, by slot."""
@@ -96,7 +117,7 @@ class RewardBlock(NamedTuple):
     adds_up: list[bool]
 
     def pack(self) -> bytes:
-        return msgpack.packb(self)
+        return _pack(self)
 
     @classmethod
     def unpack(cls, payload: bytes) -> "RewardBlock":
