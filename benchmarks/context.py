@@ -18,7 +18,7 @@ from armwise_policies.arrays import objects
 from armwise_policies.events import Decisions, Events, Rewarded
 from armwise_policies.experiment import Experiment
 from armwise_policies.fields import Features
-from armwise_policies.models.context.regression import Regression
+from armwise_policies.models.context.tastes import Tastes
 from armwise_policies.settings import Settings
 from armwise_policies.snapshot import Ask
 
@@ -74,9 +74,9 @@ def measure(options: argparse.Namespace) -> dict[str, float]:
             experiment.fold(Events(now=now + SECONDS_A_FOLD, decided=decided, rewarded=[rewarded]))
         with timed("store"):
             codec.encode(experiment.knowledge)
-    model = experiment.knowledge.model(Regression)
+    model = experiment.knowledge.model(Tastes)
     figures = {f"{name}, µs": seconds / options.folds / size * 1e6 for name, seconds in spent.items()}
-    sizes = {"columns": len(model.layout), "state, kB": len(codec.encode(model)) / 1000}
+    sizes = {"columns": len(model.chance.layout), "state, kB": len(codec.encode(model)) / 1000}
     return figures | {"all, µs": sum(figures.values())} | sizes
 
 

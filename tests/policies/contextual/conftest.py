@@ -6,7 +6,7 @@ from armwise_policies.arrays import objects
 from armwise_policies.events import Decisions, Events, Rewarded
 from armwise_policies.experiment import Experiment
 from armwise_policies.models.context.belief import Belief
-from armwise_policies.models.context.regression import Regression
+from armwise_policies.models.context.tastes import Tastes
 from armwise_policies.settings import Settings
 from armwise_policies.snapshot import Ask
 
@@ -23,7 +23,7 @@ class Site:
 
     @property
     def model(self):
-        return self.experiment.knowledge.model(Regression)
+        return self.experiment.knowledge.model(Tastes)
 
     def ask(self, contexts, count=1):
         return Ask(self.arms, np.arange(len(self.arms))[None], len(contexts), count, contexts)

@@ -93,5 +93,5 @@ def test_an_idle_arm_that_gave_up_its_seat_is_still_known_to_be_poor(site):
         page.show(arm, [None] * len(arm), page.clicks(np.where(arm < 50, 0.02, 0.2)))
 
     (mean,), (deviation,) = page.scores(None)
-    assert len(page.model.seats) == 64
+    assert len(page.model.chance.seats) == 64
     assert (mean[:50] + deviation[:50] < mean[50:100].min()).all()

@@ -124,6 +124,25 @@ def test_a_prior_decides_at_first_and_data_overrule_it(site, kind, unit):
     assert page.chances(PHONE)[0, 1] > 0.95
 
 
+@pytest.mark.parametrize(("kind", "unit"), [("binary", 1), ("numeric", 200)])
+@pytest.mark.parametrize(("priors", "favourite"), [((0.001, 0.9), 0), ((0.1, 0.05), 0), ((0.07, 0.075), 1)])
+def test_a_heavy_prior_loses_its_weight_only_if_data_refute_it(site, kind, unit, priors, favourite):
+    arms = [{"id": str(mean), "prior": {"mean": mean * unit, "weight": 10**5}} for mean in priors]
+    page, rates = site(arms, reward={"kind": kind}), np.array([0.1, 0.05])
+    for _ in range(40):
+        page.serve([PHONE] * (10 if favourite else 2000), lambda arm, _: unit * page.clicks(rates[arm]))
+    assert page.chances(PHONE)[0, favourite] > 0.9
+
+
+def test_a_better_arm_whose_rewards_come_later_is_not_underrated(site):
+    page, rates, delays = site(), np.array([0.06, 0.04]), np.array([20, 0.5])
+    for _ in range(60):
+        arm = page.rng.integers(2, size=1000)
+        page.show(arm, [PHONE] * 1000, page.clicks(rates[arm]), delay=page.rng.exponential(delays[arm]))
+    # So far it has had only 0.06 · (1 − (1 − e⁻³) / 3) = 0.041 clicks a decision.
+    assert page.chances(PHONE)[0, 0] > 0.99
+
+
 def test_two_arms_are_matched_with_the_probability_that_each_is_best(site):
     page = site()
     page.experiment.configure(Settings(policy={"kind": "contextual_thompson", "spread": 1, "optimism": 0}))

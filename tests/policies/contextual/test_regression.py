@@ -1,5 +1,7 @@
 """The model's arithmetic, against closed forms and SciPy."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import optimize, special
@@ -7,7 +9,7 @@ from scipy import optimize, special
 from armwise_policies import codec
 from armwise_policies.events import Decisions, Events, Rewarded
 from armwise_policies.experiment import Experiment
-from armwise_policies.models.context.cohorts import Cohorts
+from armwise_policies.models.context.links import Logistic
 from armwise_policies.models.context.newton import Newton, Parts
 
 RATES = np.array([[0.02, 0.06], [0.05, 0.03]])
@@ -58,7 +60,7 @@ def test_pooled_rows_give_the_log_odds_and_their_textbook_error(site, rates):
     show_evenly(page, rates, size=1000, times=80)
 
     error = np.sqrt((1 / (20_000 * rates * (1 - rates))).sum(axis=1))
-    assert len(page.model.recent.rows) < 2000
+    assert len(page.model.chance.recent.rows) < 2000
     assert (np.abs(gaps(page) - np.diff(special.logit(rates)).ravel()) < 3 * error).all()
     assert np.linalg.norm(page.scores(*SEGMENTS)[1], axis=1) == pytest.approx(error, rel=0.15)
 
@@ -67,7 +69,7 @@ def test_pooled_rows_give_the_log_odds_and_their_textbook_error(site, rates):
 def test_one_fold_finds_a_rate_that_is_far_from_the_usual_one(site, rate):
     page = site("a")
     page.show([0] * 1000, [None] * 1000, np.arange(1000) < 1000 * rate)
-    assert 1 - page.belief().headroom(page.scores(None)[0]) == pytest.approx(rate, abs=0.02)
+    assert special.expit(page.scores(None)[0] + Logistic.centre) == pytest.approx(rate, abs=0.02)
 
 
 def test_amounts_give_the_means_and_their_textbook_error(site):
@@ -76,7 +78,7 @@ def test_amounts_give_the_means_and_their_textbook_error(site):
         segment, arm = page.rng.integers(2, size=(2, 500))
         page.show(arm, SEGMENTS[segment], page.rng.normal(means[segment, arm], 2))
 
-    scale = page.model.link(page.experiment.settings).scale
+    scale = page.model.size.link.scale
     assert scale * gaps(page) == pytest.approx([4, -2], abs=0.2)
     assert scale * page.scores(*SEGMENTS)[1] == pytest.approx(np.full((2, 2), 2 / 50), rel=0.15)
 
@@ -115,15 +117,23 @@ def test_rewards_that_come_long_after_their_decisions_were_pooled_still_teach(si
     assert gaps(page) == pytest.approx(np.diff(special.logit(RATES)).ravel(), abs=0.3)
 
 
-def test_the_share_of_rewards_that_is_in_follows_their_delays():
-    rng, cohorts, time = np.random.default_rng(0), Cohorts(), np.linspace(0, 100, 200_000)
-    arrived = time + rng.exponential(10, len(time))
-    seen = (rng.random(len(time)) < 0.1) & (arrived < 100)
-    cohorts.add_decisions(time, np.ones(len(time)))
-    cohorts.add_rewards(time[seen], arrived[seen], np.ones(seen.sum()))
+def test_a_slot_multiplies_revenue(site):
+    page, rates, attention = site(reward={"kind": "numeric"}), np.array([0.4, 0.2]), np.array([1, 0.25])
+    for _ in range(20):
+        arm = np.where(page.rng.random((1000, 1)) < 0.5, [0, 1], [1, 0])
+        revenue = page.clicks(rates[arm] * attention) * page.rng.exponential(50, arm.shape)
+        page.show(arm.ravel(), [None] * 2000, revenue.ravel(), np.tile([0, 1], 1000))
+    assert page.model.size.link.scale * page.scores(None)[0][0] == pytest.approx([20, 10], rel=0.07)
 
-    ages = np.array([8.0, 15.0, 30.0, 90.0])
-    assert cohorts.arrived(100 - ages, 100) == pytest.approx(1 - np.exp(-ages / 10), abs=0.1)
+
+def test_rewards_that_add_up_count_as_one_of_their_total(site):
+    page = site(reward={"kind": "numeric"})
+    decided = Decisions(arms=page.arms, arm=np.arange(4000) % 2, time=np.full(4000, page.now))
+    first = Rewarded(of=decided, value=np.full(4000, 5.0), arrived=decided.time).where(np.arange(2000))
+    further = replace(first, before=first.value).where(first.of.arm == 1)
+    page.experiment.fold(Events(now=page.now + 1, decided=decided, rewarded=[first]))
+    page.experiment.fold(Events(now=page.now + 2, rewarded=[further]))
+    assert page.model.size.link.scale * page.scores(None)[0][0] == pytest.approx([2.5, 5], rel=0.02)
 
 
 def test_a_stored_model_goes_on_as_the_original_does(site):

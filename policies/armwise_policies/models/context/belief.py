@@ -1,129 +1,134 @@
-"""The regression frozen for a moment: the mean and the standard deviation of each offered arm's score."""
+"""What is believed of each offered arm for each reader, at one moment: a mean and a standard deviation."""
 
 from collections.abc import Sequence
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from armwise_policies.arms import Arm
-from armwise_policies.arrays import Floats, Ints, grown
+from armwise_policies.arrays import Floats
 from armwise_policies.knowledge import Knowledge
-from armwise_policies.models.context.links import Linear, Link
-from armwise_policies.models.context.regression import Regression
+from armwise_policies.models.belief import _trusted
+from armwise_policies.models.context.links import USUAL_CHANCE, Linear, Link, Logistic
+from armwise_policies.models.context.scores import Scorer, Scores
+from armwise_policies.models.context.tastes import Tastes
 from armwise_policies.models.context.terms import Terms
+from armwise_policies.models.rates import Rates
 from armwise_policies.rules import Rules
 from armwise_policies.snapshot import Ask, PerArm
 
-_CELLS_AT_ONCE = 1_000_000
+_CELLS_AT_ONCE = 250_000
 _OFFERS_AT_ONCE = 32
+_CLICKS = Logistic()
 
 
-class _Offer(NamedTuple):
-    """The weights of some arms. Their covariance is RᵀR + diag(variances) − gain·gainᵀ."""
+class _Priors(NamedTuple):
+    """By arm. One without a prior has a weight of 0."""
 
-    means: Floats
-    variances: Floats
-    """For arms without a seat."""
-    gains: Floats
-    """For arms with a prior, or with a record from an earlier seat."""
-    seated: Ints
-    roots: Floats
-    """R for each of the seated, one below the other."""
+    mean: Floats
+    weight: Floats
+    heard: Floats
+    """The decisions that can refute it."""
 
-    def scores(self, x: Floats) -> Floats:
-        """(2, requests, arms): means and standard deviations."""
-        variance = x**2 @ self.variances.T - (x @ self.gains.T) ** 2
-        spread = (x @ self.roots.T).reshape(len(x), len(self.seated), x.shape[1])
-        variance[:, self.seated] += np.einsum("rai,rai->ra", spread, spread)
-        return np.array([x @ self.means.T, np.sqrt(np.maximum(variance, 0))])
+    def trusted(self, stated: Floats, *, found: Floats) -> Floats:
+        """The weight that is left, if the prior states one rate and those decisions show another."""
+        return _trusted(np.array([stated, self.weight]), self.heard, self.heard * found)[1]
 
 
 class Belief:
-    """Scores are for the top slot, measured from the link's centre in units of its scale."""
+    """A score is the log-odds of a click, less a constant, or the expected amount, over a constant."""
 
     def __init__(self, knowledge: Knowledge, rules: Rules) -> None:
-        model = knowledge.model(Regression)
-        posterior, width = model.posterior, len(model.layout)
-        self.rewards = float(model.cohorts.rewards.sum())
-        self._table, self._link = knowledge.arms.copy(), _link(model, rules)
-        self._layout, self._arm_layout, self._typical = model.layout, model.arm_layout, posterior.typical
-        self._own = posterior.own
-        self._shared = posterior.shared if len(model.seats) else posterior.shared * 0 + self._link.centre
-        self._variance, self._doubt = posterior.variances.columns[0], posterior.doubt
-        self._roots = np.zeros((len(model.seats), width, width), np.float32)
-        self._roots[:, np.tri(width, dtype=bool)] = posterior.roots
-        self._seat_of_row = np.full(len(self._table) + 1, -1)
-        self._seat_of_row[model.seats.row] = np.arange(len(model.seats))
-        self._remembered = grown(model.remembered, len(self._table) + 1)
-        self._weights_of, self._seats_of = PerArm(self._weights), PerArm(self._seats)
-        self._last: tuple[Sequence[Arm], bytes, _Offer] | None = None
+        tastes, self._table = knowledge.model(Tastes), knowledge.arms.copy()
+        cohorts = tastes.chance.cohorts
+        self.decisions, self.rewards = float(cohorts.decisions.sum()), cohorts.rewards
+        self._chance = Scorer(tastes.chance, _CLICKS, self._table)
+        self._size = None if rules.binary else Scorer(tastes.size, _link_of_sizes(tastes, rules), self._table)
+        self._scorers = [self._chance, self._size] if self._size else [self._chance]
+        self._always_rewarded = (
+            not rules.binary
+            and self.rewards > self.decisions / 2  # Which spares most experiments a fit of the rates.
+            and knowledge.model(Rates).belief(knowledge, rules)._always_rewarded
+        )
+        self._priors_of = PerArm(self._priors)
+        self.has_priors = False
+        """Whether any arm that has been scored has a prior."""
 
     def scores(self, ask: Ask) -> tuple[Floats, Floats]:
         """(size or 1, k) twice: means and standard deviations."""
-        x = self._layout.matrix(Terms.of(ask.contexts or repeat(None, len(ask.offers)))).astype(np.float32)
-        step = (
-            _CELLS_AT_ONCE // (ask.offers.shape[1] * x.shape[1]) if len(ask.offers) == 1 else _OFFERS_AT_ONCE
-        )
-        pieces = [self._scores(ask, x, slice(start, start + step)) for start in range(0, len(x), step)]
-        mean, deviation = np.concatenate(pieces, axis=1)
-        return mean, deviation
+        terms = Terms.of(ask.contexts or repeat(None, len(ask.offers)))
+        readers = [scorer.layout.matrix(terms) for scorer in self._scorers]
+        cells = ask.offers.shape[1] * max(x.shape[1] for x in readers)
+        step = _CELLS_AT_ONCE // cells + 1 if len(ask.offers) == 1 else _OFFERS_AT_ONCE
+        pieces = [self._piece(ask, readers, slice(at, at + step)) for at in range(0, len(terms), step)]
+        mean, variance = np.concatenate(pieces, axis=1)
+        return mean, np.sqrt(np.maximum(variance, 0))
 
-    def headroom(self, score: Floats) -> Floats | float:
-        """The chance of no click at this score. Amounts have no ceiling, so for them it is 1."""
-        return 1 - self._link.mean(score + self._link.centre) if self._link.curved else 1.0
+    def at_stake(self, mean: Floats, deviation: Floats) -> Floats:
+        """Where a click is all but certain, log-odds are very uncertain and yet there is little to gain."""
+        if self._size:
+            return deviation
+        headroom = 1 - _CLICKS.mean(mean.max(axis=1, keepdims=True) + _CLICKS.centre)
+        return np.minimum(deviation, 0.5 + 2 * headroom)
 
-    def _scores(self, ask: Ask, x: Floats, piece: slice) -> Floats:
+    def _piece(self, ask: Ask, readers: list[Floats], piece: slice) -> Floats:
+        """(2, requests, k): means and variances."""
+        readers = [x[piece] for x in readers]
         if len(ask.offers) == 1:
-            return self._offer(ask).scores(x[piece])
+            return np.array(self._of_one_offer(ask, readers)[:2])[:, 1:]
         # One product over the arms of all these requests is quicker than one for each.
         codes, place = np.unique(ask.offers[piece], return_inverse=True)
-        scores = self._offer(Ask(ask.arms, codes[None])).scores(x[piece])
-        return scores[:, np.arange(len(place))[:, None], place]
+        scores = self._of_one_offer(Ask(ask.arms, codes[None]), readers)
+        return np.array(scores[:2])[:, 1 + np.arange(len(place))[:, None], place]
 
-    def _offer(self, ask: Ask) -> _Offer:
-        if not (self._last and self._last[0] is ask.arms and self._last[1] == ask.offers.tobytes()):
-            (means, variances, gains), seat = self._weights_of(ask)[0].swapaxes(0, 1), self._seats_of(ask)[0]
-            seated = np.flatnonzero(seat >= 0)
-            roots = self._roots[seat[seated].astype(int)].reshape(-1, means.shape[1])
-            self._last = ask.arms, ask.offers.tobytes(), _Offer(means, variances, gains, seated, roots)
-        return self._last[2]
+    def _of_one_offer(self, ask: Ask, readers: list[Floats]) -> Scores:
+        odds, priors = self._chance.scores(ask, readers[0]), _Priors(*self._priors_of(ask)[0].T)
+        if self._size:
+            chances = _certain(odds) if self._always_rewarded else _chances(odds)
+            return _amounts(chances, self._size.scores(ask, readers[1]), self._size.link, priors)
+        if not priors.weight.any():
+            return odds
+        weight = priors.trusted(priors.mean, found=_CLICKS.mean(odds.mean[0] + _CLICKS.centre))
+        return odds.given(*self._chance.as_observed(weight, weight * priors.mean))
 
-    def _seats(self, arms: Sequence[Arm]) -> Any:
-        return self._seat_of_row[self._table.find(arms)]
-
-    def _weights(self, arms: Sequence[Arm]) -> Floats:
-        """(arms, 3, columns): the means, variances and gains of an `_Offer`."""
-        arms, seat = [self._table.describe(arm) for arm in arms], self._seats(arms)
-        z, seated = self._arm_layout.matrix(Terms.of(arm.features for arm in arms)), seat >= 0
-        means, variances = z @ self._shared, self._variance + z[:, 1:] ** 2 @ self._doubt
-        means[seated], variances[seated] = self._own[seat[seated]], 0
-        means[:, 0] -= self._link.centre
-        means /= self._link.scale
-
-        # A Kalman update for what is known beside the rows: so many typical readers averaged so much.
-        priors = [
-            (arm.prior.weight, arm.prior.weight * arm.prior.mean) if arm.prior else (0, 0) for arm in arms
-        ]
-        score, precision = self._as_observed(*(self._remembered[self._table.find(arms)] + priors).T)
-        along, roots = variances * self._typical, self._roots[seat[seated]]
-        along[seated] = np.vecmat(np.matvec(roots, self._typical.astype(np.float32)), roots)
-        say = precision / (1 + precision * (along @ self._typical))
-        means += along * (say * (score - means @ self._typical))[:, None]
-        weights = np.stack([means, variances, along * np.sqrt(say)[:, None]], axis=1)
-        return weights.clip(-1e9, 1e9).astype(np.float32)
-
-    def _as_observed(self, decisions: Floats, total: Floats) -> tuple[Floats, Floats]:
-        """The score that a total reward suggests, and its precision."""
-        link = self._link
-        mean = (total + 0.1) / (decisions + 0.2) if link.curved else total / np.maximum(decisions, 1e-100)
-        precision = decisions * link.slope(mean) * link.scale**2 / link.dispersion
-        return (link.score(mean) - link.centre) / link.scale, precision
+    def _priors(self, arms: Sequence[Arm]) -> Floats:
+        """(arms, 3): the parts of `_Priors`."""
+        priors = [self._table.describe(arm).prior for arm in arms]
+        self.has_priors |= any(priors)
+        stated = [(prior.mean, prior.weight) if prior else (0, 0) for prior in priors]
+        return np.column_stack([stated, self._chance.heard[self._table.find(arms)]])
 
 
-def _link(model: Regression, rules: Rules) -> Link:
+def _certain(odds: Scores) -> Scores:
+    return odds.mapped(np.ones(odds.mean.shape), np.zeros(odds.mean.shape))
+
+
+def _chances(odds: Scores) -> Scores:
+    """The slope is taken over the way up, as a chance that looks low may well be several times higher."""
+    score, way_up = odds.mean + np.float64(_CLICKS.centre), 2 * np.sqrt(np.maximum(odds.variance, 1e-12))
+    chance = _CLICKS.mean(score)
+    return odds.mapped(chance, (_CLICKS.mean(score + way_up) - chance) / way_up)
+
+
+def _amounts(chances: Scores, sizes: Scores, link: Link, priors: _Priors) -> Scores:
+    """Chance times size, joined with the arms' priors. The unit is the scale of the sizes' link."""
+    sizes = sizes._replace(mean=sizes.mean + np.float64(link.centre / link.scale))
+    amounts, chance, size = chances.times(sizes), chances.mean[0], sizes.mean[0]
+    if not priors.weight.any():
+        return amounts
+    stated = priors.mean.clip(-1e30 * link.scale, 1e30 * link.scale) / link.scale
+    # One decision's variance, halfway between the chance that is found and the one that the prior implies.
+    chance = (chance + (stated * size / (size**2 + 1e-12)).clip(0, 1)) / 2
+    noise = chance * ((1 - chance) * size**2 + link.dispersion / link.scale**2)
+    # The prior is in as much doubt as a fair coin would be, that is off by as many standard deviations.
+    heads = (0.5 + (amounts.mean[0] - stated) / (2 * np.sqrt(noise))).clip(0, 1)
+    return amounts.given(stated, priors.trusted(np.full(len(heads), 0.5), found=heads) / noise)
+
+
+def _link_of_sizes(tastes: Tastes, rules: Rules) -> Link:
     """Until there are amounts to give the scale, the listed arms' priors do."""
-    if rules.binary or model.seats.squares.any():
-        return model.link(rules)
+    if tastes.size.seats.squares.any():
+        return tastes.size.link
     largest = max([abs(arm.prior.mean) for arm in rules.listed if arm.prior], default=0)
-    return Linear.of(decisions=1, total=0, squares=largest**2 or 1, noise=1)
+    return Linear.of(decisions=1, total=0, squares=(largest / USUAL_CHANCE) ** 2 or 1, noise=1)

@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from armwise_policies.arrays import Floats, Ints
+from armwise_policies.arrays import Floats, Ints, grown
 from armwise_policies.codec import stored
-
-_DELAYS = np.concatenate([[0], 2 ** (np.arange(-80, 186) / 8)])
-"""Edges of the bins of delay: a millisecond to beyond the longest window."""
+from armwise_policies.events import Rewarded
+from armwise_policies.models.cells import Cells, Places
+from armwise_policies.models.context.rows import Design
+from armwise_policies.models.delays import Clock, arrivals
 
 _NEW_PER_FOLD = 8
 _AS_GOOD_AS_ALL = 0.97
@@ -22,11 +23,10 @@ class Cohorts:
     first: Floats = field(default_factory=lambda: np.full(1, -1e300))
     last: Floats = field(default_factory=lambda: np.full(1, -1e300))
     decisions: Floats = field(default_factory=lambda: np.zeros(1))
-    rewards: Floats = field(default_factory=lambda: np.zeros(1))
     level: Floats = field(default_factory=lambda: np.zeros(1))
     """What hit all of its decisions alike, as the regression estimates it."""
-    delays: Floats = field(default_factory=lambda: np.zeros(len(_DELAYS)))
-    """How many rewards took up to each edge, and longer than the one before."""
+    rewards: float = 0.0
+    clock: Clock = field(default_factory=Clock)
 
     def __len__(self) -> int:
         return len(self.first)
@@ -40,36 +40,29 @@ class Cohorts:
             later[np.arange(_NEW_PER_FOLD) * len(later) // _NEW_PER_FOLD] if len(later) else later
         )
         self.first, self.last = np.append(self.first, starts), np.append(self.last, starts)
-        self.decisions, self.rewards, self.level = (
-            np.append(each, np.zeros(len(starts))) for each in (self.decisions, self.rewards, self.level)
-        )
+        self.decisions, self.level = grown(self.decisions, len(self)), grown(self.level, len(self))
         cohort = self.of(time)
         np.maximum.at(self.last, cohort, time)
         self.decisions += np.bincount(cohort, count, len(self))
 
-    def add_rewards(self, time: Floats, arrived: Floats, count: Ints) -> None:
-        self.rewards += np.bincount(self.of(time), count, len(self))
-        self.delays += np.bincount(_DELAYS[:-1].searchsorted(arrived - time), count, len(_DELAYS))
+    def add_rewards(self, rewarded: Rewarded) -> None:
+        clock, arrived = self.clock, rewarded.arrived
+        self.rewards += float(rewarded.of.count.sum())
+        clock.last_reward = float(arrived.max(initial=clock.last_reward))
+        clock.longest_delay = float((arrived - rewarded.of.time).max(initial=clock.longest_delay))
 
-    def arrived(self, time: Floats, now: float) -> Floats:
-        """The share of their reward that decisions made at these times should have had by now."""
-        cohort = self.of(time)
-        if not self.delays.any():
-            return (cohort == 0).astype(np.float64)
-        # Only decisions older than a delay can have shown it, so each bin has its own denominator.
-        total = self.decisions.cumsum()
-        corners = np.column_stack([self.first, self.last]).ravel()
-        older = np.interp(
-            now - _DELAYS * 0.9, corners, np.column_stack([total - self.decisions, total]).ravel()
-        )
-        curve = np.cumsum(self.delays / np.maximum(older, 1))
-        by_age = np.interp(now - time, _DELAYS, curve)
-        # An upload brings in young and old alike, and then a cohort has clearly had more than its age says.
-        rate = self.rewards / np.maximum(self.decisions, 1)
-        at_least = rate - 2 * np.sqrt(np.abs(rate * (1 - rate)) / np.maximum(self.decisions, 1))
-        at_least[0] = np.inf
-        share = np.maximum(by_age, at_least[cohort]) / curve[-1]
-        return np.where(share < _AS_GOOD_AS_ALL, share, 1)
+    def arrived(self, design: Design, now: float, window: float) -> Floats:
+        """The share of its reward that each row should have had by now."""
+        rows, runs = design.rows, design.runs()
+        if not rows.reward.any():
+            return (design.cohort == 0).astype(np.float64)
+        sums = np.add.reduceat(np.column_stack([rows.count, rows.reward, rows.delays]), runs).T
+        seats, arm = np.unique(rows.seat[runs], return_inverse=True)
+        places = Places(design.cohort[runs], np.zeros_like(arm), arm, len(self), seats)
+        self.clock.now = now
+        heard, log_share, _ = arrivals(Cells(self.first, self.last, sums=sums), places, self.clock, window)
+        share = np.where(places.bucket > 0, heard * np.exp(log_share), 1)
+        return np.where(share < _AS_GOOD_AS_ALL, share, 1).repeat(np.diff(runs, append=len(rows)))
 
     def settle(self, until: float) -> None:
         """Move the cohorts whose window has closed into the first."""
@@ -89,5 +82,4 @@ class Cohorts:
         levels = np.add.reduceat(self.level * self.decisions, starts)
         self.first, self.last = self.first[starts], np.maximum.reduceat(self.last, starts)
         self.decisions = np.add.reduceat(self.decisions, starts)
-        self.rewards = np.add.reduceat(self.rewards, starts)
         self.level = levels / np.maximum(self.decisions, 1)

@@ -1,4 +1,4 @@
-"""How a score η becomes an expected reward: logistic for clicks, as it is for amounts."""
+"""How a score η becomes an expected reward: logistic for clicks, as it is for sizes."""
 
 from dataclasses import dataclass
 from typing import Protocol, Self
@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from armwise_policies.arrays import Floats
 
-_USUAL_CLICK_RATE = 0.05
+USUAL_CHANCE = 0.05
 _SURE = 14.0
 """Log-odds are cut off here, so that no slope is 0."""
 
@@ -44,7 +44,7 @@ class Link(Protocol):
 
 
 class Logistic:
-    centre = float(logit(_USUAL_CLICK_RATE))
+    centre = float(logit(USUAL_CHANCE))
     scale = dispersion = 1.0
     curved = True
 

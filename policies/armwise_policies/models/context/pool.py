@@ -81,7 +81,14 @@ class Pool:
         time = _mean_time(rows.time, count, starts, run)
         share = np.where(self.mass > 0, self.share(design, mass), 0)[:, None]
         return Pool(
-            Rows(seat, time, counts, np.add.reduceat(rows.reward, starts), shift),
+            Rows(
+                seat,
+                time,
+                counts,
+                np.add.reduceat(rows.reward, starts),
+                shift,
+                np.add.reduceat(rows.delays, starts),
+            ),
             centres,
             self.triangles * share + lower_halves(scatter),
             self.anchor * share + np.matvec(scatter, weights),

@@ -5,7 +5,7 @@ from itertools import repeat
 
 import numpy as np
 
-from armwise_policies.arrays import Bools, Floats, Ints
+from armwise_policies.arrays import Floats, Ints
 from armwise_policies.codec import stored
 from armwise_policies.events import Decisions
 from armwise_policies.models.context.layout import Layout
@@ -25,9 +25,9 @@ class Recent:
     after: float = -np.inf
     """Decisions up to this time have been pooled. Their late rewards still pass through here."""
 
-    def add(self, decisions: Decisions, seat: Ints, count: Floats, reward: Floats) -> None:
-        contexts = repeat(None, len(seat)) if decisions.context is None else decisions.context.tolist()
-        self.rows += Rows(seat, decisions.time, count, reward, np.zeros(len(seat)))
+    def add(self, rows: Rows, decisions: Decisions) -> None:
+        contexts = repeat(None, len(rows)) if decisions.context is None else decisions.context.tolist()
+        self.rows += rows
         self.terms += Terms.of(contexts).in_slots(decisions.slot)
 
     def reseat(self, kept: Ints) -> None:
@@ -40,16 +40,15 @@ class Recent:
         x[late] *= time[late, None] > layout.columns["born"]
         return x
 
-    def overflow(self) -> Bools | None:
-        """The oldest rows, once there are too many. A decision and its reward go together."""
+    def overflow(self) -> bool:
+        """Once there are too many rows, drop those up to `after`. A decision and its reward go together."""
         room = min(ROWS, _TERMS * len(self.rows) // max(len(self.terms.keys), 1))
         if len(self.rows) <= room * _SLACK:
-            return None
+            return False
         self.after = max(self.after, np.sort(self.rows.time)[-room - 1])
-        return self.rows.time <= self.after
-
-    def drop(self, old: Bools) -> None:
-        self.rows, self.terms = self.rows.where(~old), self.terms.where(~old)
+        kept = self.rows.time > self.after
+        self.rows, self.terms = self.rows.where(kept), self.terms.where(kept)
+        return True
 
 
 def sample(decided: Decisions, rate: float, rng: np.random.Generator) -> tuple[Decisions, Floats]:
@@ -58,6 +57,6 @@ def sample(decided: Decisions, rate: float, rng: np.random.Generator) -> tuple[D
     Where rewards are rare, they hold nearly all the information. Every one is kept, so with 20 decisions for
     each the variance of an estimate grows by only 5%.
     """
-    chance = np.minimum(max(20 * rate, 200 / len(decided.time), 0.1) * decided.count, 1)
+    chance = np.minimum(max(20 * rate, 200 / max(len(decided.time), 1), 0.1) * decided.count, 1)
     kept = rng.random(len(chance)) < chance
     return decided.where(kept), 1 / chance[kept]

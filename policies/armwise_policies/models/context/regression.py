@@ -1,10 +1,9 @@
-"""The model behind the contextual policies: it keeps the evidence, and a posterior fitted to it."""
+"""One regression: it keeps the evidence, and a posterior fitted to it."""
 
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
 from math import isqrt
-from typing import ClassVar
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from armwise_policies.arrays import Bools, Floats, Ints, grown
 from armwise_policies.codec import stored
 from armwise_policies.events import Decisions, Events, Rewarded
 from armwise_policies.fields import Features
-from armwise_policies.knowledge import Model
 from armwise_policies.models.context.cohorts import Cohorts
 from armwise_policies.models.context.fit import Fit, Posterior
 from armwise_policies.models.context.layout import Layout
@@ -33,11 +31,11 @@ _MAX_COHORTS, _MAX_STAND_INS = 20, 20_000
 _ROWS_AT_ONCE = 8192
 
 
-@stored("context")
+@stored("context.regression")
 @dataclass
-class Regression(Model):
-    uses_context: ClassVar[bool] = True
-
+class Regression:
+    linear: bool = False
+    """Whether it is of sizes, which come with their rows, rather than of clicks, which come later."""
     now: float = 0.0
     seats: Seats = field(default_factory=Seats)
     remembered: Floats = field(default_factory=lambda: np.zeros((0, 2)))
@@ -62,31 +60,29 @@ class Regression(Model):
         for piece in _pieces(events):
             self._take_in(piece, rules)
             if len(self.seats):
-                self._learn(piece, arms, self.link(rules))
+                self._learn(piece, arms, rules)
 
     def forget(self, rows: Ints) -> None:
         self.remembered = self.remembered * ~np.isin(np.arange(len(self.remembered)), rows)[:, None]
         self._reseat(~np.isin(self.seats.row, rows), rows[:0], self.now)
 
-    def link(self, rules: Rules) -> Link:
-        if rules.binary:
+    @property
+    def link(self) -> Link:
+        if not self.linear:
             return Logistic()
         rows = self.recent.rows + self.pool.rows
-        decisions = float(rows.count @ self.cohorts.arrived(rows.time, self.now))
-        return Linear.of(decisions, rows.reward.sum(), self.seats.squares.sum(), self.posterior.noise)
+        return Linear.of(rows.count.sum(), rows.reward.sum(), self.seats.squares.sum(), self.posterior.noise)
 
     def _take_in(self, events: Events, rules: Rules) -> None:
         if decided := events.decided:
             if len(new := self.seats.note(decided)):
                 stays = self.seats.staying(len(new))
-                self._remember(~stays, self.link(rules))
+                self._remember(~stays)
                 self._reseat(stays, new, decided.time[0])
             self.cohorts.add_decisions(decided.time, decided.count)
-            self._add_decided(decided, rules)
+            self._add_decided(decided.where(self.seats.of(decided) >= 0), rules)
         for rewarded in events.rewarded:
-            self.cohorts.add_rewards(
-                rewarded.of.time, rewarded.arrived, rewarded.of.count * (rewarded.before == 0)
-            )
+            self.cohorts.add_rewards(rewarded)
             self._add_rewarded(rewarded.where(self.seats.of(rewarded.of) >= 0), rules)
         self.cohorts.thin(int(np.clip(_MAX_STAND_INS // max(len(self.seats), 1), 3, _MAX_COHORTS)))
         if self.unrevised > min(self.cohorts.decisions.sum() / 10, ROWS / 2):
@@ -94,16 +90,16 @@ class Regression(Model):
 
     def _add_decided(self, decided: Decisions, rules: Rules) -> None:
         decisions = self.cohorts.decisions.sum()
-        rate = (self.cohorts.rewards.sum() + 100) / (decisions - decided.count.sum() + 200)
+        rate = 1 if self.linear else (self.cohorts.rewards + 100) / (decisions - decided.count.sum() + 200)
         kept, weight = sample(decided, rate, np.random.default_rng(int(decisions)))
         weight *= kept.count * self._fading(self.now - kept.time, rules)
-        self.recent.add(kept, self.seats.of(kept), weight, np.zeros(len(weight)))
+        self.recent.add(Rows.of_decisions(self.seats.of(kept), kept.time, weight), kept)
         self.unrevised += int(np.minimum(kept.count, 20).sum())
 
     def _add_rewarded(self, rewarded: Rewarded, rules: Rules) -> None:
-        seat = self.seats.of(rewarded.of)
-        reward = rewarded.value * rewarded.of.count * self._fading(self.now - rewarded.of.time, rules)
-        self.recent.add(rewarded.of, seat, np.zeros(len(seat)), reward)
+        seat, time = self.seats.of(rewarded.of), rewarded.of.time
+        reward = rewarded.value * rewarded.of.count * self._fading(self.now - time, rules)
+        self.recent.add(Rows.of_rewards(seat, time, reward, rewarded.arrived - time), rewarded.of)
         squares = np.bincount(seat, reward * (rewarded.value + 2 * rewarded.before), len(self.seats))
         self.seats.squares = self.seats.squares + squares
 
@@ -111,20 +107,22 @@ class Regression(Model):
     def _fading(age: Floats | float, rules: Rules) -> Floats:
         return 0.5 ** (np.maximum(age, 0) / (rules.half_life_seconds or np.inf))
 
-    def _learn(self, events: Events, arms: ArmTable, link: Link) -> None:
-        x, z = self.recent.matrix(self.layout), self._arm_matrix(arms)
-        design = self._design(self.recent.rows, x)
-        fit = Fit(self.posterior, self.cohorts.level, design, self.pool, z, self.layout, link)
-        fit.run(self.seats.squares.sum())
+    def _learn(self, events: Events, arms: ArmTable, rules: Rules) -> None:
+        x, z, link = self.recent.matrix(self.layout), self._arm_matrix(arms), self.link
+        design = Design.of(
+            self.pool.rows, self.recent.rows, np.concatenate([self.pool.x, x]), self.cohorts.of
+        )
+        if not self.linear:
+            design.arrived = self.cohorts.arrived(design, self.now, rules.window)
+        self.seats.heard = design.per_seat(design.rows.count * design.arrived, len(self.seats))
+        Fit(self.posterior, self.cohorts.level, design, self.pool, z, self.layout, link).run(
+            self.seats.squares.sum()
+        )
+        if self.recent.overflow():
+            design = design.where(design.pooled | (design.rows.time <= self.recent.after))
+            self.pool = self.pool.joined(design, self.posterior.own, link)
         if events.settled:
             self._settle(events.settled.of.time[-1])
-        if (old := self.recent.overflow()) is not None:
-            design = self._design(self.recent.rows.where(old), x[old])
-            self.pool = self.pool.joined(design, self.posterior.own, link)
-            self.recent.drop(old)
-
-    def _design(self, rows: Rows, x: Floats) -> Design:
-        return Design.of(self.pool.rows, rows, np.concatenate([self.pool.x, x]), self.cohorts, self.now)
 
     def _settle(self, until: float) -> None:
         """The level of a cohort whose window has closed becomes part of its rows."""
@@ -137,15 +135,12 @@ class Regression(Model):
     def _width(self) -> int:
         return min(MAX_COLUMNS, isqrt(_MAX_CELLS // max(len(self.seats), 1)))
 
-    def _remember(self, leaving: Bools, link: Link) -> None:
+    def _remember(self, leaving: Bools) -> None:
         """Or a poor arm that is still on offer would be tried all over again."""
-        rows, row = self.recent.rows + self.pool.rows, self.seats.row[leaving]
-        heard = rows.count * self.cohorts.arrived(rows.time, self.now)
-        decisions = np.bincount(rows.seat, heard, len(self.seats))[leaving]
+        row, heard = self.seats.row[leaving], self.seats.heard[leaving]
+        typical = self.link.mean(self.posterior.own[leaving] @ self.posterior.typical)
         self.remembered = grown(self.remembered, row.max(initial=-1) + 1).copy()
-        self.remembered[row] += np.column_stack(
-            [decisions, decisions * link.mean(self.posterior.own[leaving] @ self.posterior.typical)]
-        )
+        self.remembered[row] += np.column_stack([heard, heard * typical])
 
     def _reseat(self, stays: Bools, new: Ints, time: float) -> None:
         self.seats = self.seats.where(stays).joined_by(new, time)

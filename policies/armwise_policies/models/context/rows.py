@@ -4,6 +4,7 @@ A decision is a row with a count and no reward; a reward is a row with a reward 
 is a sum over both kinds, so the two never have to be matched up.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Self
@@ -13,7 +14,7 @@ import numpy as np
 from armwise_policies.arrays import Bools, Floats, Ints
 from armwise_policies.codec import stored
 from armwise_policies.events import Columns
-from armwise_policies.models.context.cohorts import Cohorts
+from armwise_policies.models.cells import TICK
 
 
 @stored("context.rows")
@@ -27,6 +28,17 @@ class Rows(Columns):
     reward: Floats = field(default_factory=lambda: np.zeros(0))
     shift: Floats = field(default_factory=lambda: np.zeros(0))
     """A fixed part of the score."""
+    delays: Floats = field(default_factory=lambda: np.zeros((0, 2)))
+    """The reward times the logarithm of its delay, and times the square of that."""
+
+    @classmethod
+    def of_decisions(cls, seat: Ints, time: Floats, count: Floats) -> Self:
+        return cls(seat, time, count, np.zeros(len(seat)), np.zeros(len(seat)), np.zeros((len(seat), 2)))
+
+    @classmethod
+    def of_rewards(cls, seat: Ints, time: Floats, reward: Floats, delay: Floats) -> Self:
+        delays = reward[:, None] * np.log(np.maximum(delay, TICK))[:, None] ** [1, 2]
+        return cls(seat, time, np.zeros(len(seat)), reward, np.zeros(len(seat)), delays)
 
     def __len__(self) -> int:
         return len(self.seat)
@@ -35,7 +47,9 @@ class Rows(Columns):
         return Rows(*map(np.concatenate, zip(vars(self).values(), vars(more).values(), strict=True)))
 
     def faded(self, factor: float) -> "Rows":
-        return replace(self, count=self.count * factor, reward=self.reward * factor)
+        return replace(
+            self, count=self.count * factor, reward=self.reward * factor, delays=self.delays * factor
+        )
 
     def reseated(self, kept: Ints) -> "Rows":
         """The rows of the seats that are kept, which are numbered anew."""
@@ -56,11 +70,11 @@ class Design(Columns):
     """Whether the row is a stand-in."""
 
     @classmethod
-    def of(cls, stand_ins: Rows, whole: Rows, x: Floats, cohorts: Cohorts, now: float) -> Self:
+    def of(cls, stand_ins: Rows, whole: Rows, x: Floats, cohort_of: Callable[[Floats], Ints]) -> Self:
         """`x` holds the features of the stand-ins, and then those of the whole rows."""
         rows = stand_ins + whole
-        cohort, pooled = cohorts.of(rows.time), np.arange(len(rows)) < len(stand_ins)
-        design = cls(rows, x, cohort, cohorts.arrived(rows.time, now), pooled)
+        cohort, pooled = cohort_of(rows.time), np.arange(len(rows)) < len(stand_ins)
+        design = cls(rows, x, cohort, np.ones(len(rows)), pooled)
         return design.where(np.lexsort((cohort, rows.seat)))
 
     def runs(self) -> Ints:

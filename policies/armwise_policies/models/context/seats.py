@@ -22,6 +22,8 @@ class Seats(Columns):
     since: Floats = field(default_factory=lambda: np.zeros(0))
     idle: Floats = field(default_factory=lambda: np.zeros(0))
     """In decisions."""
+    heard: Floats = field(default_factory=lambda: np.zeros(0))
+    """The arm's decisions at the last fit, each by the share of its reward that was in."""
     squares: Floats = field(default_factory=lambda: np.zeros(0))
     """The sum of the squares of the arm's rewards."""
 
@@ -47,5 +49,5 @@ class Seats(Columns):
         return stays
 
     def joined_by(self, rows: Ints, time: float) -> "Seats":
-        new = rows, np.full(len(rows), time), np.zeros(len(rows)), np.zeros(len(rows))
+        new = rows, np.full(len(rows), time), *np.zeros((3, len(rows)))
         return Seats(*map(np.append, vars(self).values(), new))

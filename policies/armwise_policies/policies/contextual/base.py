@@ -1,9 +1,9 @@
-"""What the contextual policies share: one regression, so a change from one to the other loses nothing."""
+"""What the contextual policies share: one model, so a change from one to the other loses nothing."""
 
 from typing import ClassVar
 
 from armwise_policies.knowledge import Knowledge
-from armwise_policies.models.context.regression import Regression
+from armwise_policies.models.context.tastes import Tastes
 from armwise_policies.policies.base import Policy
 from armwise_policies.rules import Rules
 
@@ -12,4 +12,4 @@ class ContextualPolicy(Policy):
     uses_context: ClassVar[bool] = True
 
     def prepare(self, knowledge: Knowledge, rules: Rules) -> None:
-        knowledge.model(Regression)
+        knowledge.model(Tastes)

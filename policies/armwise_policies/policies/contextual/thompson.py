@@ -13,6 +13,7 @@ from scipy.special import ndtr
 from armwise_policies.arrays import Floats
 from armwise_policies.knowledge import Knowledge
 from armwise_policies.models.context.belief import Belief
+from armwise_policies.policies.bandits.thompson import Thompson
 from armwise_policies.policies.contextual.base import ContextualPolicy
 from armwise_policies.rules import Rules
 from armwise_policies.snapshot import Ask, PerArm, Snapshot
@@ -61,10 +62,10 @@ class _Matching(Snapshot):
         return beats / (1 - beats)
 
     def explore(self, eligible: int) -> float:
-        return min(_FLOOR * eligible, _MOST_FLOORS)
+        # Only data can refute a prior, so an arm that one holds down must be tried more than that.
+        doubting = Thompson().floor_after(self._belief.decisions) if self._belief.has_priors else 0.0
+        return max(min(_FLOOR * eligible, _MOST_FLOORS), doubting)
 
     def _reshaped(self, ask: Ask) -> tuple[Floats, Floats]:
         mean, deviation = self._belief.scores(ask)
-        # Where a click is all but certain, log-odds are very uncertain and yet there is little to gain.
-        widest = 0.5 + 2 * self._belief.headroom(mean.max(axis=1, keepdims=True))
-        return mean + self._optimism * deviation, self._spread * np.minimum(deviation, widest) + 1e-6
+        return mean + self._optimism * deviation, self._spread * self._belief.at_stake(mean, deviation) + 1e-6
