@@ -1,7 +1,6 @@
 """Records as JSON Lines or CSV, written one at a time and read back to find where a file left off."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple, Protocol
@@ -48,21 +47,16 @@ class Csv:
 
     def __init__(self) -> None:
         self._columns: list[str] = []
-        self._buffer = io.StringIO()
-        self._writer = csv.writer(self._buffer)
 
     def encode(self, line: bytes, record: dict[str, Any]) -> bytes:
         record = record | {f"metrics.{name}": total for name, total in record.get("metrics", {}).items()}
+        header = b""
         if not self._columns:
             self._columns = list(
                 dict.fromkeys(["decision_id", *record, *(_SOMETIMES_IN_LOG if "arms" in record else ())])
             )
-            self._writer.writerow(self._columns)
-        self._writer.writerow([_cell(record.get(name)) for name in self._columns])
-        text = self._buffer.getvalue()
-        self._buffer.seek(0)
-        self._buffer.truncate()
-        return text.encode()
+            header = ",".join(self._columns).encode() + b"\r\n"
+        return header + b",".join(map(_cell, map(record.get, self._columns))) + b"\r\n"
 
     def scan(self, file: BinaryIO) -> Iterator[Written]:
         csv.field_size_limit(2**30)
@@ -82,7 +76,12 @@ def _whole_lines(file: BinaryIO, opening: bytes) -> Iterator[bytes]:
     return (line for line in file if line.endswith(b"\n"))
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: Any) -> bytes:
+    """Text and JSON are always quoted. `csv.writer` takes longer to decide that than the service to send."""
     if type(value) is str:
-        return f"'{value}" if _ESCAPED.match(value) else value
-    return orjson.dumps(value).decode() if type(value) in (bool, list, dict) else value
+        text = (f"'{value}" if _ESCAPED.match(value) else value).encode()
+    elif type(value) in (list, dict):
+        text = orjson.dumps(value)
+    else:
+        return b"" if value is None else orjson.dumps(value)
+    return b'"%b"' % text.replace(b'"', b'""')
