@@ -90,6 +90,12 @@ def test_the_admin_key_is_asked_for_and_kept_until_signing_out(tmp_path, visit):
             press(page, "Sign in")
             expect(page.locator("main")).to_contain_text(answer)
         page.reload()
+        page.context.route(
+            "**/docs", lambda route: route.fulfill(body="Stands in for another site's scripts")
+        )
+        with page.context.expect_page() as opened:
+            page.get_by_role("link", name="API", exact=True).click()
+        assert opened.value.evaluate("sessionStorage.length") == 0
         press(page, "Sign out")
         expect(page.get_by_label("Admin key")).to_be_visible()
 

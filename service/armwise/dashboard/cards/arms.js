@@ -44,9 +44,10 @@ export function armsCard(scene) {
     results.states ? "" : sorter("Chance best", "best"),
     "",
   ];
+  const heldOut = results.holdout ? " The holdout counts as shown, but is left out of the estimates." : "";
   const note = results.states
     ? "Over all states, and only what each step earned by itself."
-    : "The best estimate now, allowing for rewards on their way. Only the verdict is a test.";
+    : `The best estimate now, allowing for rewards on their way. Only the verdict is a test.${heldOut}`;
   const rows = shown.map((arm) => row(arm, scene, shared));
   return card(
     { id: "arms", title: "Arms", note, tools: search },
