@@ -102,7 +102,8 @@ def test_a_bad_file_gets_a_message_that_names_the_line_or_field(simulate, toml, 
         (["headlines", "--policy", "best"], "neither JSON nor one of"),
         (["headlines", "--policy", '{"spread": -1}'], "spread"),
         (["headlines", "--plot", "a.doc"], ".png"),
-        (["headlines", "--period-seconds", "-1"], "period_seconds"),
+        (["classes", "--period-seconds", "-1"], "--period-seconds"),
+        (["past.csv"], "--data past.csv"),
     ],
 )
 def test_a_bad_option_gets_a_message_that_names_the_fix(simulate, words, cause):

@@ -47,6 +47,8 @@ def choose_cases(
 def _all_cases(scenario: str, request: Request) -> Sequence[Case]:
     if make := built_in().get(scenario):
         return make(request)
+    if scenario.lower().endswith(".csv"):
+        raise LabError(f"A CSV file holds data for a scenario: try `simulate headlines --data {scenario}`")
     if Path(scenario).is_file():
         return read_scenario(Path(scenario), request)
     raise LabError(f"There is no scenario or file {scenario!r}. {catalogue()}")

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 
 from armwise_lab.errors import LabError
-from armwise_lab.tables.csv_file import read_csv
 from armwise_policies.arrays import Floats
 from armwise_policies.fields import MAX_OFFERED_ARMS
 
@@ -16,6 +15,8 @@ _REWARDED = ("clicks", "rewards", "conversions")
 
 def read_past_tests(path: Path) -> list[Floats]:
     """The rates of each test's arms, in the file's order. With no column of tests, the file is one test."""
+    from armwise_lab.tables.csv_file import read_csv  # Polars would slow the start of every process.
+
     table = read_csv(path, expected=[*_TEST, *_SHOWN, *_REWARDED])
     shown_name, rewarded_name = table.column(*_SHOWN), table.column(*_REWARDED)
     shown, rewarded = (table.numbers(name, low=0, whole=True) for name in (shown_name, rewarded_name))

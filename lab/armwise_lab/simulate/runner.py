@@ -41,6 +41,11 @@ def play(
     return outcomes
 
 
+def cores() -> int:
+    """Those that this process may use, which in a container can be far fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def _results(cases: Sequence[Case], tasks: list[_Task], jobs: int) -> Iterator[Outcome]:
     if jobs <= 1:
         yield from (_play(cases, task) for task in tasks)

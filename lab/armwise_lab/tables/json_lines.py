@@ -20,6 +20,8 @@ _FIX = "each line must be one whole JSON object, in UTF-8"
 
 
 def is_json_lines(path: Path) -> bool:
+    if not path.is_file():  # A pipe would lose what is read here.
+        raise LabError(f"{path}: this is not a regular file; save the log to one first")
     with path.open("rb") as file:
         opening = file.read(1024).removeprefix(BOM_UTF8).lstrip()
     return opening.startswith(b"{") or (

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 from typer.testing import CliRunner
@@ -84,6 +85,11 @@ def test_a_slate_is_judged_slot_by_slot(run):
 def test_arms_that_differ_only_in_case_are_pointed_out(run):
     result = run("arm,reward\nBlue,1\nblue,0\n", "--logged-uniformly", "--policy=uniform")
     assert "'Blue' and 'blue' count as two arms" in result.stdout
+
+
+def test_a_pipe_is_refused_as_it_cannot_be_read_twice(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    assert "not a regular file" in CliRunner().invoke(build(), ["evaluate", str(tmp_path / "pipe")]).stderr
 
 
 def test_another_systems_columns_can_be_named(run):

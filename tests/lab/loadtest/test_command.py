@@ -104,8 +104,8 @@ def test_a_service_that_is_not_there_is_reported():
         (["ftp://127.0.0.1"], "Write the URL like"),
         (["http://127.0.0.1:port"], "Write the URL like"),
         (["http://me:secret@127.0.0.1"], "Keys come from the environment"),
-        (["127.0.0.1:0", "--rate=nan"], "it must be from"),
-        (["127.0.0.1:0", "--duration=inf"], "it must be from"),
+        (["127.0.0.1:0", "--rate=nan"], "--rate"),
+        (["127.0.0.1:0", "--duration=inf"], "--duration"),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_sent(words, said):

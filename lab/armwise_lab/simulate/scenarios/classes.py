@@ -9,7 +9,6 @@ import numpy as np
 
 from armwise_lab.errors import LabError
 from armwise_lab.simulate.case import Body, Case, Outcome, Request, policy
-from armwise_lab.tables.csv_file import read_csv
 from armwise_policies.arms import Arm
 from armwise_policies.arrays import Ints, Objects, objects
 from armwise_policies.events import Decisions, Events, Rewarded
@@ -54,6 +53,8 @@ class ClassesCase(Case):
 
 
 def _read(path: Path) -> Examples:
+    from armwise_lab.tables.csv_file import read_csv  # Polars would slow the start of every process.
+
     table = read_csv(path, expected=_CLASS)
     name = table.find(*_CLASS) or table.columns[-1]
     names, classes = np.unique(table.text(name).to_numpy(), return_inverse=True)

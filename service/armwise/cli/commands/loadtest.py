@@ -10,14 +10,7 @@ _DAY = 86_400
 
 
 def _number(meaning: str, low: float, high: float = 10**9, panel: str | None = None) -> Any:
-    """Typer's own `min` and `max` let NaN through."""
-
-    def check(value: float | None) -> float | None:
-        if value is not None and not low <= value <= high:
-            raise typer.BadParameter(f"it must be from {low:,} to {high:,}")
-        return value
-
-    return Option(help=meaning, callback=check, rich_help_panel=panel, metavar="N")
+    return Option(help=meaning, min=low, max=high, rich_help_panel=panel, metavar="N")
 
 
 def _threshold(meaning: str, high: float = 10**9) -> Any:

@@ -21,7 +21,9 @@ def command(
     runs: Annotated[int | None, Option(min=1, max=10**6, help="Runs of each policy.")] = None,
     decisions: Annotated[int | None, Option(min=1, help="The length of a run.")] = None,
     traffic: Annotated[float, Option(min=1e-6, max=1e6, help="Multiplies the decisions in a period.")] = 1.0,
-    period_seconds: Annotated[float | None, Option(help="How long a period lasts.")] = None,
+    period_seconds: Annotated[
+        float | None, Option(min=0.01, max=86_400, help="How long a period lasts.")
+    ] = None,
     data: Annotated[
         Path | None, Option(exists=True, dir_okay=False, help="A CSV file of real data for the scenario.")
     ] = None,
@@ -55,7 +57,7 @@ def command(
     cases = choice.choose_cases(scenario, request, case or (), policy or (), runs)
     with Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress:
         bar = progress.add_task("Simulating", total=sum(each.runs * len(each.policies) for each in cases))
-        outcomes = runner.play(cases, seed, jobs or os.cpu_count() or 1, lambda: progress.advance(bar))
+        outcomes = runner.play(cases, seed, jobs or runner.cores(), lambda: progress.advance(bar))
 
     summary = Summary(scenario=scenario, seed=seed, cases=list(map(summarise, cases, outcomes)))
     if as_json:
