@@ -31,9 +31,11 @@ bench: $(VENV)/.test
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.speed --tenfold
 	$(BIN)/python -m benchmarks.footprint
+	$(BIN)/python -m benchmarks.commands
 
 $(BIN)/python:
 	@test -n "$(PYTHON)" || { echo "armwise needs Python 3.11 or later; name it with PYTHON=..."; exit 1; }
+	@echo "Setting up $(VENV), which takes about a minute the first time."
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.service: pyproject.toml constraints.txt | $(BIN)/python

@@ -4,6 +4,7 @@ python -m benchmarks.client
 """
 
 import asyncio
+import json
 import logging
 import signal
 import socket
@@ -17,12 +18,11 @@ from typing import Any
 from armwise_client import AsyncClient, Client
 from tests.servers import Service
 
-_BODY = b'{"experiment":"bench"}'
-_REQUEST = b"POST /choose HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: %d\r\n\r\n%b" % (len(_BODY), _BODY)
 
-
-async def latencies(service: Service, rounds: int = 3_000) -> dict[str, float]:
+async def latencies(service: Service, rounds: int = 3_000, **request: Any) -> dict[str, float]:
     """Median milliseconds. The ways of calling take turns, so that all meet the same conditions."""
+    body = json.dumps({"experiment": "bench", **request}).encode()
+    prepared = b"POST /choose HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body)
     with (
         socket.create_connection(("127.0.0.1", service.port)) as bare,
         Client(service.url, timeout=5) as client,
@@ -30,15 +30,15 @@ async def latencies(service: Service, rounds: int = 3_000) -> dict[str, float]:
         async with AsyncClient(service.url, timeout=5) as waiting:
 
             def by_socket() -> None:
-                bare.sendall(_REQUEST)
+                bare.sendall(prepared)
                 while not bare.recv(4096).endswith(b"}"):
                     pass
 
-            decision = client.choose("bench", fallback="a")
+            decision = client.choose("bench", fallback="a", **request)
             calls: dict[str, Callable[[], Any]] = {
                 "prepared bytes on a bare socket": by_socket,
-                "Client.choose": lambda: client.choose("bench", fallback="a"),
-                "AsyncClient.choose": lambda: waiting.choose("bench", fallback="a"),
+                "Client.choose": lambda: client.choose("bench", fallback="a", **request),
+                "AsyncClient.choose": lambda: waiting.choose("bench", fallback="a", **request),
                 "Client.reward": lambda: client.reward(decision),
             }
             times: dict[str, list[float]] = {name: [] for name in calls}
