@@ -1,6 +1,6 @@
 """How often verdicts are wrong, how soon they come, and what they cost. See docs/verdicts.md.
 
-    python -m benchmarks.verdicts identical|different|learn|speed [--runs N] [--only TEXT]
+    python -m benchmarks.verdicts identical|different|tails|learn|speed [--runs N] [--only TEXT]
 
 Every run is seeded, goes through `Experiment.snapshot`, `fold` and `results`, and looks after every period.
 """
@@ -38,9 +38,17 @@ class Case:
     timing: str = "steady"
     """Or "swing": all rates move by ±60% every 40 periods. Or "sooner": the last arm converts at once."""
     visitors: int = 1000
+    constant: bool = False
+    """The last arm always pays the same: what makes its mean that of the first."""
+
+    @property
+    def means(self) -> Floats:
+        """Over the mean amount."""
+        return np.array([*self.rates[:-1], self.rates[0 if self.constant else -1]])
 
     def __str__(self) -> str:
         kind = f"σ = {self.sigma:g}" if self.sigma else "binary"
+        kind += f" at {self.rates[0]:.1%}, constant at {self.rates[-1]:.0%}" * self.constant
         return f"{len(self.rates)} arms | {kind} | {self.goal} | {self.timing}"
 
 
@@ -62,6 +70,8 @@ def looks(case: Case, seed: int) -> Iterator[Results]:
         converted = rng.binomial(shown, level * np.array(case.rates))
         buyer = np.repeat(np.arange(size), converted)
         value = rng.lognormal(0, case.sigma or 0, len(buyer))
+        if case.constant:
+            value[buyer == size - 1] = np.exp((case.sigma or 0) ** 2 / 2) * case.rates[0] / case.rates[-1]
         delay = np.minimum(rng.exponential(3, len(buyer)).astype(int), WINDOW - 1)
         delay[(buyer == size - 1) & (case.timing == "sooner")] = 0
         purchases = np.column_stack([np.full(len(buyer), period), buyer, value])
@@ -94,17 +104,17 @@ def looks(case: Case, seed: int) -> Iterator[Results]:
 
 def errors(case: Case, runs: int, periods: int = 60) -> tuple[float, float, float]:
     """The shares of runs with a false winner, with every lift covered throughout, and with a false alarm."""
-    rates = np.array(case.rates)
+    means = case.means
     wrong = covered = alarmed = 0
     for seed in range(runs):
         winners, missed, codes = set(), False, set()
         for results in islice(looks(case, seed), periods):
             winners.add(results.verdict.winner)
             codes.update(notice.code for notice in results.warnings)
-            for arm, truth in zip(results.arms, rates / rates[0] - 1, strict=True):
+            for arm, truth in zip(results.arms, means / means[0] - 1, strict=True):
                 low, high = arm.lift.interval if arm.lift else (None, None)
                 missed |= (low is not None and low > truth) or (high is not None and high < truth)
-        wrong += any((rates >= rates[int(winner)]).sum() > 1 for winner in winners if winner)
+        wrong += any((means >= means[int(winner)]).sum() > 1 for winner in winners if winner)
         covered += not missed
         alarmed += bool(codes - {"heavy_tail"})
     return wrong / runs, covered / runs, alarmed / runs
@@ -144,6 +154,12 @@ DIFFERENT = [
     Case((0.5, 0.55), "earn", visitors=200),
     Case((0.03, 0.045), "learn", sigma=1, timing="swing", visitors=3000),
     Case((0.03, 0.06), "learn", sigma=3, visitors=3000),
+]
+TAILS = [
+    Case((0.03, 0.03), sigma=2, visitors=3000, constant=True),
+    Case((0.03, 0.3), sigma=2, visitors=300, constant=True),
+    Case((0.003, 0.3), sigma=2, visitors=100, constant=True),
+    Case((0.03, 0.3), sigma=3, visitors=300, constant=True),
 ]
 LEARN = [
     Case((0.02, 0.025, 0.03, 0.036)),
@@ -192,7 +208,7 @@ def _milliseconds(work: Any) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("study", choices=["identical", "different", "learn", "speed"])
+    parser.add_argument("study", choices=["identical", "different", "tails", "learn", "speed"])
     parser.add_argument("--runs", type=int, default=400)
     parser.add_argument("--only", default="", help="Run the cases whose label holds this text.")
     options = parser.parse_args()
@@ -201,7 +217,7 @@ def main() -> None:
         for shape in [(2, 0, 2000), (20, 0, 2000), (20, 0, 60_000), (50, 20, 2000)]:
             print(*shape, speed(*shape), sep=" | ")
         return
-    cases = {"identical": IDENTICAL, "different": DIFFERENT, "learn": LEARN}[options.study]
+    cases = {"identical": IDENTICAL, "different": DIFFERENT, "tails": TAILS, "learn": LEARN}[options.study]
     for case in (case for case in cases if options.only in str(case)):
         if options.study == "learn":
             ours, even = (until_verdict(each, options.runs) for each in (case, replace(case, policy="fixed")))

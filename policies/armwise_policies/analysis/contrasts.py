@@ -44,7 +44,7 @@ class Draws:
 class OutcomeSums:
     sums: Floats
     """(5, the pairs that are kept), in the tail's unit."""
-    tail: Tail = field(default_factory=Tail)
+    tail: Tail
 
 
 @stored("contrasts")
@@ -76,9 +76,11 @@ class Contrasts:
             kept = arranged._kept(name)
             if name in intact:
                 table = np.pad(self.table(name), [(0, 0), (0, 1), (0, 1)])[:, was[:, None], was]
-                arranged.outcomes[name] = OutcomeSums(table[:, kept], self.outcomes[name].tail)
+                arranged.outcomes[name] = OutcomeSums(table[:, kept], self.outcomes[name].tail.arranged(was))
             else:
-                arranged.outcomes[name] = OutcomeSums(np.zeros((5, kept.sum())))
+                arranged.outcomes[name] = OutcomeSums(
+                    np.zeros((5, kept.sum())), Tail().arranged(np.full(len(ids), -1))
+                )
         return arranged
 
     def table(self, name: str) -> Floats:
@@ -98,7 +100,7 @@ class Contrasts:
         self.shares[0, :width] += np.bincount(served, weight, width)
         self.shares[1, :width] += draws.count.astype(float) @ draws.chances
 
-        x = np.array([self._measure(name, draws, rows, count) for name in self.outcomes])
+        x = np.array([self._measure(name, draws, rows) for name in self.outcomes])
         squared = weight * rounding
         linear_terms = np.vstack([weight, weight * x])
         square_terms = np.vstack([squared, squared * x, squared * x * x])
@@ -109,11 +111,11 @@ class Contrasts:
             added = np.concatenate([linear[[0, at]], square[[0, at, at + len(x)]]])
             outcome.sums += added[:, self._kept(name)]
 
-    def _measure(self, name: str, draws: Draws, rows: Ints, count: Ints) -> Floats:
+    def _measure(self, name: str, draws: Draws, rows: Ints) -> Floats:
         """These rows' values in the outcome's unit, which grows to hold them."""
         outcome = self.outcomes[name]
         values = draws.values[name][rows] if name in draws.values else np.zeros(len(rows))
-        if (shrunk := outcome.tail.add(values, count)) != 1:
+        if (shrunk := outcome.tail.add(draws.served[rows], values, draws.count[rows])) != 1:
             outcome.sums *= shrunk**_DEGREES
         return values / (outcome.tail.unit or 1.0)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armwise_policies.analysis.contrasts import Contrasts
-from armwise_policies.analysis.tail import LEAST_VARIANCE, Tail, stretched
+from armwise_policies.analysis.tail import ROUNDING, Tail
 from armwise_policies.arrays import Floats
 from armwise_policies.rules import Rules
 
@@ -55,25 +55,26 @@ def means(contrasts: Contrasts, name: str, arms: int, rules: Rules) -> Bounded:
     mean, size = total / weight, weight * weight / squared
     mean_square = squared_squares / squared
     variance = mean_square - mean * (2 * squared_total / squared - mean)
-    variance = np.maximum(variance, LEAST_VARIANCE * mean_square)
+    variance = np.maximum(variance, ROUNDING * mean_square)
 
-    binary = (rules.metrics[name] if name else rules.reward).kind == "binary"
+    metric = rules.metrics[name] if name else rules.reward
+    binary = metric.kind == "binary"
     conversions = tail.information(binary=binary) / (1 / size + 1 / size.T)
     # Each of the other arms' lifts gets an equal part of alpha, and half of that on either side.
     firmness = size / critical_square(conversions, rules.verdict.alpha / max(arms - 1, 1))
     if binary:
         return Bounded(mean, _to_limit(firmness, variance, mean), _to_limit(firmness, variance, 1 - mean))
-    return _amounts(mean, variance, size, firmness, tail)
+    return _amounts(mean, variance, firmness, tail, metric.cap or np.inf)
 
 
-def _amounts(mean: Floats, variance: Floats, size: Floats, firmness: Floats, tail: Tail) -> Bounded:
-    (down, up), (negative, positive) = tail.reach(), tail.signs()
-    # An arm with few, large amounts hides among others with many small ones, so it has its own reach too.
-    amount = np.fmin(variance / abs(mean), 1)
-    own = np.where(variance > 0, stretched(amount, size * variance / amount**2), 0)
+def _amounts(mean: Floats, variance: Floats, firmness: Floats, tail: Tail, cap: float) -> Bounded:
+    down, up = np.minimum(
+        tail.reach()[:, : len(mean), None], cap / (tail.unit or 1.0) + np.array([mean, -mean])
+    )
+    negative, positive = tail.signs()
     # A decision can always go unrewarded, so 0 is within reach; and it is a limit if no value passes it.
-    below = _unlimited(firmness, variance, np.maximum(down, np.where(mean < 0, own, mean)))
-    above = _unlimited(firmness, variance, np.maximum(up, np.where(mean > 0, own, -mean)))
+    below = _unlimited(firmness, variance, np.maximum(down, mean))
+    above = _unlimited(firmness, variance, np.maximum(up, -mean))
     return Bounded(
         mean,
         below if negative else _to_limit(firmness, variance, mean),

@@ -1,18 +1,21 @@
-"""The shape of one outcome over all arms: its unit, and how far its large values reach."""
+"""The shape of one outcome, by arm and over all arms: its unit, and how far its large values reach."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from armwise_policies.arrays import Floats, Ints
 from armwise_policies.codec import stored
 
-_DEGREES = np.array([1, 1, 2, 3, 4])
+_DEGREES = np.array([0, 0, 1, 1, 2, 3, 4])
+_DECISIONS, _REWARDED, _SIZES, _VALUES = range(4)
 _SURE_OF_SIGN = 20
 FEW_CARRIERS = 25
 """A variance that rests on fewer values than this is likely to be too small."""
-LEAST_VARIANCE = 1e-13
-"""As a share of the mean square. A variance below it is lost in the rounding of the sums."""
+_RARE_SIZE = 100
+"""An arm that has not paid yet may be one that seldom pays this many times the usual amount."""
+ROUNDING = 1e-13
+"""A central moment below this share of the raw one is lost in the rounding of the sums."""
 
 
 @stored("tail")
@@ -20,52 +23,62 @@ LEAST_VARIANCE = 1e-13
 class Tail:
     """Values are measured in `unit`, so that nothing depends on their scale and no power underflows."""
 
-    decisions: int = 0
-    rewarded: int = 0
+    sums: Floats = field(default_factory=lambda: np.zeros((0, len(_DEGREES))))
+    """By arm: its decisions, those with a value x that is not 0, and the sums of |x|, x, x², x³ and x⁴."""
     lowest: float = 0.0
     highest: float = 0.0
-    powers: Floats = field(default_factory=lambda: np.zeros(5))
-    """The sums of |x|, x, x², x³ and x⁴."""
 
     @property
     def unit(self) -> float:
         """The largest size seen so far, or 0."""
         return max(self.highest, -self.lowest)
 
-    def add(self, values: Floats, count: Ints) -> float:
+    @property
+    def decisions(self) -> int:
+        return int(self.sums[:, _DECISIONS].sum())
+
+    @property
+    def rewarded(self) -> int:
+        return int(self.sums[:, _REWARDED].sum())
+
+    def arranged(self, was: Ints) -> "Tail":
+        """For arms that were at these places, or at -1 if they are new."""
+        return replace(self, sums=np.pad(self.sums, [(0, 1), (0, 0)])[was])
+
+    def add(self, arm: Ints, values: Floats, count: Ints) -> float:
         """Take in these decisions. Returns the factor that turns the former unit into the present one."""
-        self.decisions += int(count.sum())
+        self.sums[:, _DECISIONS] += np.bincount(arm, count, len(self.sums))
         paid = (values != 0).nonzero()[0]
         if not len(paid):
             return 1.0
-        values, count, former = values[paid], count[paid], self.unit
-        self.rewarded += int(count.sum())
+        arm, values, count, former = arm[paid], values[paid], count[paid], self.unit
         self.lowest = min(self.lowest, float(values.min()))
         self.highest = max(self.highest, float(values.max()))
+        self.sums *= (former / self.unit) ** _DEGREES
         x = values / self.unit
         square = x * x
-        added = np.array([abs(x), x, square, square * x, square * square]) @ count.astype(float)
-        self.powers = self.powers * (former / self.unit) ** _DEGREES + added
+        for column, term in enumerate((1.0, abs(x), x, square, square * x, square * square), _REWARDED):
+            self.sums[:, column] += np.bincount(arm, count * term, len(self.sums))
         return former / self.unit
 
     def information(self, *, binary: bool) -> float:
         """What one decision is worth in rare conversions: p(1 − p) for clicks, (E|x|)²/E[x²] for amounts."""
+        decisions, rewarded, sizes, _, squares, *_ = self.sums.sum(axis=0).tolist()
         if binary:
-            return (self.rewarded + 1) * (self.decisions - self.rewarded + 1) / (self.decisions + 2) ** 2
-        size, _, squares = self.powers[:3]
-        return size * size / squares / self.decisions if squares else 0.0
+            return float((rewarded + 1) * (decisions - rewarded + 1) / (decisions + 2) ** 2)
+        return float(sizes * sizes / squares / decisions) if squares else 0.0
 
-    def reach(self) -> tuple[float, float]:
-        """How far below and above the mean a value may lie that an arm has missed so far.
+    def reach(self) -> Floats:
+        """(2, arms): how far below and above its mean a value may lie that an arm has missed so far.
 
-        That is √(μ₄/μ₂), the size of the values that make up the variance, on each side where they occur.
+        That is the farthest of what all arms' tail suggests, what its own does, and, until it has paid
+        often, a rare large amount. Its own few, large amounts would hide among others' many small ones.
         """
-        if not self.rewarded:
-            return 0.0, 0.0
-        mean, second, fourth = self._central_moments()
-        seen = np.array([mean - self.lowest / self.unit, self.highest / self.unit - mean])
-        down, up = stretched(np.minimum(seen, np.sqrt(fourth / second)), self.carriers())
-        return down, up
+        pooled = self.sums.sum(axis=0)
+        if not pooled[_REWARDED]:
+            return np.zeros((2, len(self.sums)))
+        rare = _RARE_SIZE * pooled[_SIZES] / pooled[_REWARDED] / (1 + self.sums[:, _REWARDED])
+        return np.fmax(np.fmax(self._seen_reach(pooled[None]), self._seen_reach(self.sums)), rare)
 
     def signs(self) -> tuple[bool, bool]:
         """Whether values may be negative, and whether positive. A few of one sign prove nothing."""
@@ -73,19 +86,28 @@ class Tail:
         return few or self.lowest < 0, few or self.highest > 0
 
     def carriers(self) -> float:
-        """About how many decisions carry the variance: n·μ₂²/μ₄. Few, if the tail is heavy."""
-        if not self.rewarded:
-            return 0.0
-        _, second, fourth = self._central_moments()
-        return self.decisions * second * second / fourth
+        """About how many decisions carry the variance. Few, if the tail is heavy."""
+        return float(_shape(self.sums.sum(axis=0))[2]) if self.rewarded else 0.0
 
-    def _central_moments(self) -> tuple[float, float, float]:
-        _, mean, squares, cubes, fourths = self.powers / self.decisions
-        second = max(squares - mean * mean, LEAST_VARIANCE * squares)
-        fourth = fourths - 4 * mean * cubes + 6 * mean**2 * squares - 3 * mean**4
-        return mean, second, max(fourth, second * second)
+    def _seen_reach(self, sums: Floats) -> Floats:
+        """The size of the values that make up the variance, on each side where such values occur.
+
+        While few carry the variance, larger ones are likely to come.
+        """
+        mean, size, carriers = _shape(sums)
+        seen = np.array([mean - self.lowest / self.unit, self.highest / self.unit - mean])
+        return np.minimum(seen, size) * (1 + FEW_CARRIERS / carriers)
 
 
-def stretched(size: Floats, carriers: Floats | float) -> Floats:
-    """While few values of this size carry the variance, larger ones are likely to come."""
-    return size * (1 + FEW_CARRIERS / carriers)
+@np.errstate(all="ignore")
+def _shape(sums: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean, the size √(μ₄/μ₂) of the values that carry the variance, and their number n·μ₂²/μ₄.
+
+    NaN where nothing has been paid.
+    """
+    decisions = sums.T[_DECISIONS]
+    mean, squares, cubes, fourths = sums.T[_VALUES:] / decisions
+    second = np.maximum(squares - mean * mean, ROUNDING * squares)
+    fourth = fourths - 4 * mean * cubes + 6 * mean**2 * squares - 3 * mean**4
+    fourth = np.maximum(fourth * (fourth > ROUNDING * fourths), second * second)
+    return mean, np.sqrt(fourth / second), decisions * second * second / fourth

@@ -170,7 +170,7 @@ def test_the_state_stays_small_however_many_arms_come_and_go():
         ids = [str(at) for at in range(first, first + 50)]
         trial.change(arms=ids).settle([(arm, 10, 1) for arm in ids])
 
-    assert len(codec.encode(trial.experiment.knowledge.model(Comparison))) < 300_000
+    assert len(codec.encode(trial.experiment.knowledge.model(Comparison))) < 400_000
 
 
 _VALUES = st.sampled_from([0, 1, -1, 1e50, -1e50, 1e-320, -5e-324, 1e-160]) | st.floats(-1e50, 1e50)

@@ -92,3 +92,17 @@ def test_a_simulated_test_ends_with_the_best_arm():
     visitors, _, right = verdicts.until_verdict(case, runs=5)
     assert right == 1
     assert visitors < 40_000
+
+
+def test_an_arm_that_has_not_paid_yet_may_pay_seldom_and_much():
+    # At 0.3% and 100 a sale, 'a' would earn as much as 'b', and 300 decisions without a sale are likely.
+    rows = [("a", 300, 0), ("b", 90, 1), ("b", 210, 0)]
+    assert Trial(reward={"kind": "numeric"}).settle(rows).verdict.state == "running"
+    assert Trial(reward={"kind": "numeric", "cap": 1}).settle(rows).verdict.winner == "b"
+    assert Trial(reward={"kind": "numeric"}).settle(rows * 20).verdict.winner == "b"
+
+
+def test_a_heavy_tail_rarely_loses_to_constant_amounts_of_the_same_mean():
+    case = verdicts.Case((0.03, 0.3), sigma=2, visitors=400, constant=True)
+    wrong, _, _ = verdicts.errors(case, runs=30, periods=16)
+    assert wrong <= 0.05
