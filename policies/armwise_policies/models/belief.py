@@ -48,13 +48,14 @@ class Belief:
         table: ArmTable,
         decisions: Floats,
         rewards: Floats,
+        witnessed: Floats,
         amounts: Amounts | None,
         fit: Callable[[], Floats],
     ) -> None:
         self._table, self._decisions, self._rewards, self._amounts = table, decisions, rewards, amounts
-        self._fit = fit
+        self._witnessed, self._fit = witnessed, fit
         self.unit = amounts.unit if amounts else 1.0
-        self.decisions, self.rewards = float(decisions.sum()), float(rewards.sum())
+        self.decisions = float(decisions.sum())
 
     def draws(self, arms: Sequence[Arm], size: int, rng: np.random.Generator) -> Floats:
         """(arms, size): draws of each arm's expected reward."""
@@ -81,6 +82,11 @@ class Belief:
         if self._amounts:
             total = (total * self._amounts.origin + self._amounts.sums[rows, 0]) * self.unit
         return Counts(self._decisions[rows] + weight, total + mean * weight)
+
+    def experience(self, arms: Sequence[Arm]) -> tuple[Floats, Floats]:
+        """How many rewards each arm has had, and how many all arms have had since it came."""
+        rows = self._table.find(arms)
+        return self._rewards[rows], self._witnessed[rows]
 
     def posterior(self, arms: Sequence[Arm]) -> Beta | Normal:
         """In `unit`s, under a prior so weak that each arm's own data speak."""

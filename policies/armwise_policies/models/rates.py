@@ -31,8 +31,8 @@ class Rates(Model):
     """All evidence fades by the time of its decision, so a late reward weighs what a prompt one does."""
 
     clock: Clock = field(default_factory=Clock)
-    counts: Floats = field(default_factory=lambda: np.zeros((0, 2)))
-    """By arm: decisions, and those of them with a reward that is not 0."""
+    counts: Floats = field(default_factory=lambda: np.zeros((0, 3)))
+    """By arm: decisions, those of them with a reward that is not 0, and those of any arm since it came."""
     banked: Floats = field(default_factory=lambda: np.zeros((0, 2)))
     """By arm: the `decisions` and `placed` of its exposure that no cell holds any longer."""
     amounts: Amounts = field(default_factory=Amounts)
@@ -68,11 +68,18 @@ class Rates(Model):
 
     def belief(self, knowledge: Knowledge, rules: Rules) -> Belief:
         length = len(knowledge.arms) + 1
-        decisions, rewards = grown(self.counts, length).T
+        decisions, rewards, witnessed = grown(self.counts, length).T
         amounts = None if rules.binary else self.amounts.padded(length)
         exposure = partial(self._frozen()._fit, rules) if self.exposure is None else self.exposure.view
         decisions = Exposure(*exposure()).placed if self.slates else decisions
-        return Belief(knowledge.arms.copy(), decisions, np.maximum(rewards, 0), amounts, exposure)
+        return Belief(
+            knowledge.arms.copy(),
+            decisions,
+            np.maximum(rewards, 0),
+            np.maximum(witnessed, 0),
+            amounts,
+            exposure,
+        )
 
     def _frozen(self) -> "Rates":
         """A copy to fit later, whatever is folded meanwhile."""
@@ -100,6 +107,7 @@ class Rates(Model):
         weight, delay = self._weight(rewarded.of, rules), rewarded.arrived - rewarded.of.time
         gained = weight * ((after != 0) * 1.0 - (before != 0))
         self.counts[:, 1] += np.bincount(rewarded.of.row, gained, len(self.counts))
+        self.counts[:, 2] += gained.sum()
         self.cells.add_rewards(rewarded.of, delay, gained)
         if not rules.binary:
             self.amounts.add(rewarded.of.row, before, after, weight)

@@ -84,6 +84,14 @@ def test_the_default_leaves_the_worst_arm_a_chance():
     assert probabilities(experiment)[1] == pytest.approx(0.0001 / 2)
 
 
+def test_an_arm_that_fell_behind_early_is_tried_more_the_longer_it_has_waited():
+    def chance(leaders_decisions):
+        counts = {"a": (leaders_decisions, leaders_decisions // 10), "b": (1000, 80)}
+        return probabilities(observe(experiment_of(policy={"floor": 0}), **counts))[1]
+
+    assert chance(10**8) > 3 * chance(10**5)
+
+
 def test_an_arms_prior_counts_as_that_many_decisions():
     arms = [{"id": "a", "prior": {"mean": 0.3, "weight": 10}}, "b"]
     assert scores(observe(under("greedy", arms), a=(10, 1))) == pytest.approx([0.2, 0])

@@ -22,8 +22,7 @@ from armwise_policies.policies.bandits.posteriors import Bayesian
 from armwise_policies.rules import Rules
 from armwise_policies.snapshot import DRAWS, Ask, PerArm, Snapshot
 
-_FIRST_SPREAD, _LAST_SPREAD, _REWARDS_TO_HALFWAY = 0.68, 0.8, 2000
-"""An experiment that has run long is likely to run longer, which makes exploring worth more."""
+_BOLDNESS, _LEAST_HORIZON, _PRIOR_REWARDS = 0.095, 2000, 8
 _HIGHEST_FLOOR, _LOWEST_FLOOR = 0.01, 1e-4
 
 
@@ -35,7 +34,7 @@ class Thompson(Bayesian):
         None,
         ge=0.01,
         le=5,
-        description="Scales the draws' deviation. Default: 0.68 to 0.8 if learned, else 1.",
+        description="Scales the draws' deviation. Default: by arm if learned, else 1.",
     )
     floor: Share | None = Field(
         None, description="The share of uniform choices. Default: 1/√t, from 1% to 0.01%, if learned, else 0."
@@ -52,14 +51,22 @@ class Thompson(Bayesian):
         if self.posterior != "learned":
             return self.distribution(belief, arms).scaled(self.spread or 1)
         pooled = belief.pooled(arms)
-        grown = belief.rewards / (belief.rewards + _REWARDS_TO_HALFWAY)
-        spread = self.spread or _FIRST_SPREAD + grown * (_LAST_SPREAD - _FIRST_SPREAD)
+        spread = self.spread or _spread(*belief.experience(arms))
         return UpperHalf(pooled.mean, pooled.deviation * spread)
 
     def floor_after(self, decisions: float) -> float:
         if self.floor is not None or self.posterior != "learned":
             return self.floor or 0.0
         return min(max((decisions + 1) ** -0.5, _LOWEST_FLOOR), _HIGHEST_FLOOR)
+
+
+def _spread(own: Floats, witnessed: Floats) -> Floats:
+    """In proportion to √ln(horizon / evidence), as in Lai's (1987) index, with both counted in rewards.
+
+    Trying an arm pays the more, the less is known of it against what is still to come. An arm that has been
+    live for long is likely to stay as long again, so its horizon is the rewards that it has witnessed.
+    """
+    return np.sqrt(_BOLDNESS * np.log1p((witnessed + _LEAST_HORIZON) / (own + _PRIOR_REWARDS)))
 
 
 class _Sampler(Snapshot):
