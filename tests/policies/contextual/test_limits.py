@@ -1,3 +1,6 @@
+import gc
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -5,8 +8,10 @@ from hypothesis import strategies as st
 
 from armwise_policies import codec
 from armwise_policies.arms import Arm
-from armwise_policies.events import Decisions, Events, Settled
+from armwise_policies.arrays import objects
+from armwise_policies.events import Decisions, Events, Rewarded, Settled
 from armwise_policies.fields import MAX_LIVE_ARMS
+from armwise_policies.snapshot import PerArm
 
 amounts = st.sampled_from([0.0, 1.0, -1.0, 1e50, -1e50, 1e-320, 5e-324, 1.8e9]) | st.floats(-1e50, 1e50)
 values = (
@@ -85,6 +90,35 @@ def test_the_widest_context_and_the_most_arms_fit_in_a_few_megabytes(site):
         page.show(arm, [None] * len(arm), page.clicks(np.full(len(arm), 0.1)))
         assert len(codec.encode(page.model)) < 6_000_000
     assert page.chances(None).sum() == pytest.approx(1)
+
+
+def test_a_snapshot_is_freed_without_the_garbage_collector(site):
+    page = site([{"id": "a", "prior": {"mean": 1, "weight": 5}}, "b"], reward={"kind": "numeric"})
+    page.show([0, 1], [{"x": "y"}] * 2, [1, 2])
+    gc.collect()
+    gc.disable()
+    try:
+        page.chances({"x": "y"})
+        assert not [each for each in gc.get_objects() if isinstance(each, PerArm)]
+    finally:
+        gc.enable()
+
+
+@pytest.mark.parametrize("delay", [0, 100], ids=["decisions", "an upload of rewards"])
+def test_a_backlog_is_folded_in_little_memory(site, delay):
+    page, size = site(), 30_000
+    profiles = objects([{f"f{i}": str(each % (i + 5)) for i in range(12)} for each in range(1000)])
+    time, context = page.now + np.linspace(0, 1, size), np.resize(profiles, size)
+    decided = Decisions(arms=page.arms, arm=page.rng.integers(2, size=size), time=time, context=context)
+    rewarded = Rewarded(of=decided, value=np.ones(size), arrived=time + delay).where(
+        page.clicks([0.8] * size)
+    )
+    tracemalloc.start()
+    page.experiment.fold(Events(now=page.now + 1, decided=decided, rewarded=[] if delay else [rewarded]))
+    page.experiment.fold(Events(now=page.now + 101, rewarded=[rewarded] if delay else []))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < size * len(page.model.chance.layout) * 8 / 2  # Half of one table of all the rows.
 
 
 def test_an_idle_arm_that_gave_up_its_seat_is_still_known_to_be_poor(site):

@@ -1,17 +1,20 @@
 """What is believed of each offered arm for each reader, at one moment: a mean and a standard deviation."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
+from armwise_policies.arm_table import ArmTable
 from armwise_policies.arms import Arm
 from armwise_policies.arrays import Floats
 from armwise_policies.knowledge import Knowledge
 from armwise_policies.models.belief import _trusted
 from armwise_policies.models.context.links import USUAL_CHANCE, Linear, Link, Logistic
-from armwise_policies.models.context.scores import Scorer, Scores
+from armwise_policies.models.context.scorer import Scorer, observed
+from armwise_policies.models.context.scores import Scores
 from armwise_policies.models.context.tastes import Tastes
 from armwise_policies.models.context.terms import Terms
 from armwise_policies.models.rates import Rates
@@ -40,18 +43,20 @@ class Belief:
     """A score is the log-odds of a click, less a constant, or the expected amount, over a constant."""
 
     def __init__(self, knowledge: Knowledge, rules: Rules) -> None:
-        tastes, self._table = knowledge.model(Tastes), knowledge.arms.copy()
+        tastes, table = knowledge.model(Tastes), knowledge.arms.copy()
         cohorts = tastes.chance.cohorts
         self.decisions, self.rewards = float(cohorts.decisions.sum()), cohorts.rewards
-        self._chance = Scorer(tastes.chance, _CLICKS, self._table)
-        self._size = None if rules.binary else Scorer(tastes.size, _link_of_sizes(tastes, rules), self._table)
+        self._chance = Scorer(tastes.chance, _CLICKS, table)
+        self._size = None if rules.binary else Scorer(tastes.size, _link_of_sizes(tastes, rules), table)
         self._scorers = [self._chance, self._size] if self._size else [self._chance]
         self._always_rewarded = (
             not rules.binary
             and self.rewards > self.decisions / 2  # Which spares most experiments a fit of the rates.
             and knowledge.model(Rates).belief(knowledge, rules)._always_rewarded
         )
-        self._priors_of = PerArm(self._priors)
+        heard = np.zeros(len(table) + 1)
+        heard[tastes.chance.seats.row] = tastes.chance.seats.heard
+        self._priors_of = PerArm(partial(_priors, table, heard))
         self.has_priors = False
         """Whether any arm that has been scored has a prior."""
 
@@ -84,20 +89,21 @@ class Belief:
 
     def _of_one_offer(self, ask: Ask, readers: list[Floats]) -> Scores:
         odds, priors = self._chance.scores(ask, readers[0]), _Priors(*self._priors_of(ask)[0].T)
+        self.has_priors |= bool(priors.weight.any())
         if self._size:
             chances = _certain(odds) if self._always_rewarded else _chances(odds)
             return _amounts(chances, self._size.scores(ask, readers[1]), self._size.link, priors)
         if not priors.weight.any():
             return odds
         weight = priors.trusted(priors.mean, found=_CLICKS.mean(odds.mean[0] + _CLICKS.centre))
-        return odds.given(*self._chance.as_observed(weight, weight * priors.mean))
+        return odds.given(*observed(_CLICKS, weight, weight * priors.mean))
 
-    def _priors(self, arms: Sequence[Arm]) -> Floats:
-        """(arms, 3): the parts of `_Priors`."""
-        priors = [self._table.describe(arm).prior for arm in arms]
-        self.has_priors |= any(priors)
-        stated = [(prior.mean, prior.weight) if prior else (0, 0) for prior in priors]
-        return np.column_stack([stated, self._chance.heard[self._table.find(arms)]])
+
+def _priors(table: ArmTable, heard: Floats, arms: Sequence[Arm]) -> Floats:
+    """(arms, 3): the parts of `_Priors`. `heard` goes by row of the table."""
+    priors = (table.describe(arm).prior for arm in arms)
+    stated = [(prior.mean, prior.weight) if prior else (0, 0) for prior in priors]
+    return np.column_stack([stated, heard[table.find(arms)]])
 
 
 def _certain(odds: Scores) -> Scores:

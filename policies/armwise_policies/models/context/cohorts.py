@@ -8,7 +8,7 @@ from armwise_policies.arrays import Floats, Ints, grown
 from armwise_policies.codec import stored
 from armwise_policies.events import Rewarded
 from armwise_policies.models.cells import Cells, Places
-from armwise_policies.models.context.rows import Design
+from armwise_policies.models.context.design import Design
 from armwise_policies.models.delays import Clock, arrivals
 
 _NEW_PER_FOLD = 8

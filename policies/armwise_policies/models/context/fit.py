@@ -12,11 +12,12 @@ import numpy as np
 
 from armwise_policies.arrays import Floats, Ints
 from armwise_policies.codec import stored
+from armwise_policies.models.context.design import Design
 from armwise_policies.models.context.layout import Layout
 from armwise_policies.models.context.links import Link
 from armwise_policies.models.context.newton import Newton, Parts
 from armwise_policies.models.context.pool import Pool
-from armwise_policies.models.context.rows import Design, lower_halves, padded
+from armwise_policies.models.context.rows import lower_halves, padded
 from armwise_policies.models.context.variances import Variances
 
 _MOST_STEPS = 10
@@ -71,14 +72,14 @@ class Fit:
             reach = abs(link.centre) + 100 * link.scale
             posterior.own, posterior.shared = (each.clip(-reach, reach) for each in self._weights()[:2])
             self.level.clip(-reach, reach, out=self.level)
-        scatter = self.pool.scatter
-        for _ in range(_MOST_STEPS):
-            newton, moved = self._step(scatter)
-            if moved < _CLOSE_ENOUGH:
+        for steps_left in reversed(range(_MOST_STEPS)):
+            newton, moved = self._step()
+            if moved < _CLOSE_ENOUGH or not steps_left:
+                self._keep_covariances(newton)
                 break
-        self._keep_covariances(newton)
+            del newton  # Its matrices are most of a fit's memory.
         count = design.rows.count + 1e-30
-        posterior.typical = count @ design.x / count.sum() * ~self.layout.slots
+        posterior.typical = (count / count.sum()).astype(np.float32) @ design.x * ~self.layout.slots
         if not link.curved:  # At the least-squares solution, Σ residual² = Σ reward² − Σ reward · score.
             left = squares - design.rows.reward @ self._scores() - np.vdot(self.pool.pull, posterior.own)
             posterior.noise = np.clip((left / link.scale**2 + 10) / (count @ design.arrived + 10), 1e-3, 1)
@@ -88,7 +89,7 @@ class Fit:
         roots, doubt, scale = newton.roots, newton.doubt[1:], self.link.scale
         if len(doubt):
             roots = newton.covariance_roots(1 / (1 / newton.precision.own + self.z[:, 1:] ** 2 @ doubt))
-        self.posterior.roots = lower_halves(roots / scale).astype(np.float32)
+        self.posterior.roots = (lower_halves(roots) / scale).astype(np.float32)
         self.posterior.doubt = doubt / scale**2
 
     def _weights(self) -> Parts:
@@ -104,7 +105,7 @@ class Fit:
         centred[0, 0] -= self.link.centre
         return Parts(own - self.z @ shared, centred, level)
 
-    def _step(self, scatter: Floats) -> tuple[Newton, float]:
+    def _step(self) -> tuple[Newton, float]:
         """Move the weights, then the variances. Returns the equations solved, and how far they moved."""
         posterior, design, link, score = self.posterior, self.design, self.link, self._scores()
         mean = link.mean(score)
@@ -114,7 +115,7 @@ class Fit:
         exposure = trust * design.arrived * design.rows.count
         residual, curvature = trust * design.rows.reward - exposure * mean, exposure * slope
 
-        newton, gradient = self._equations(scatter, mean, residual, curvature)
+        newton, gradient = self._equations(mean, residual, curvature)
         step = newton.solve(gradient)
         change = design.times(step.own) + step.level[design.cohort]
         reach = float(curvature @ change**2 / max(curvature.sum(), 1e-200)) ** 0.5 if link.curved else 0.0
@@ -128,15 +129,14 @@ class Fit:
         )
         return newton, max(moved, reach)
 
-    def _equations(
-        self, scatter: Floats, mean: Floats, residual: Floats, curvature: Floats
-    ) -> tuple[Newton, Parts]:
+    def _equations(self, mean: Floats, residual: Floats, curvature: Floats) -> tuple[Newton, Parts]:
         """The second and first derivatives of the log posterior."""
         design, link, pool, cohorts = self.design, self.link, self.pool, len(self.level)
-        own, hessians = design.moments(design.x, residual, curvature, len(self.z))
         share = pool.share(design, design.arrived * link.mass(design.rows.count, mean))[:, None]
-        own += (pool.pull - share * (np.matvec(scatter, self.posterior.own) - pool.anchor)) / link.dispersion
-        hessians += scatter * (share / link.dispersion)[:, :, None]
+        hessians = pool.scatter()
+        own = (pool.pull - share * (np.matvec(hessians, self.posterior.own) - pool.anchor)) / link.dispersion
+        hessians *= (share / link.dispersion)[:, :, None]
+        design.add_moments(residual, curvature, own, hessians)
 
         runs, cross = design.runs(), np.zeros((cohorts, *own.shape))
         cross[design.cohort[runs], design.rows.seat[runs]] = np.add.reduceat(

@@ -67,14 +67,14 @@ class Layout:
     def matrix(self, terms: Terms) -> Floats:
         """(rows, columns). A missing feature is 0, which for an amount is its mean."""
         low, high, centre, stretch = self._scaling
-        matrix = self._values(terms)
-        missing = np.isnan(matrix)
-        np.minimum(np.maximum(matrix, low, out=matrix), high, out=matrix)
-        matrix -= low
-        matrix /= high - low
-        matrix -= centre
-        matrix *= stretch
-        matrix[missing] = 0
+        values = self._values(terms)
+        np.minimum(np.maximum(values, low, out=values), high, out=values)
+        values -= low
+        values /= high - low
+        values -= centre
+        values *= stretch
+        matrix = values.astype(np.float32)
+        matrix[np.isnan(matrix)] = 0
         return matrix
 
     def revised(

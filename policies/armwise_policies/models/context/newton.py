@@ -1,11 +1,11 @@
 """Newton's equations for the regression of `fit.py`, solved in time linear in the number of arms."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
-from scipy.sparse.linalg import LinearOperator, cg
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from armwise_policies.arrays import Floats
 
@@ -37,10 +37,9 @@ class Newton:
 
     def __post_init__(self) -> None:
         self.roots = self.covariance_roots(self.precision.own)
-        self._covariance = self.roots.transpose(0, 2, 1) @ self.roots
         self._cross = self.cross.reshape(len(self.cross), -1)
 
-        own = (1 - np.einsum("aii->ai", self._covariance) * self.precision.own).clip(0, 1)
+        own = (1 - np.einsum("aji,aji->ai", self.roots, self.roots) * self.precision.own).clip(0, 1)
         shared = (self.z**2).T @ own * self.precision.own
         self.evidence = Parts(own * self.precision.own, shared, self.cross[:, :, 0].sum(axis=1))
         """Roughly, the precision with which the data speak about each unknown's prior mean."""
@@ -49,26 +48,29 @@ class Newton:
 
     def covariance_roots(self, precision: Floats) -> Floats:
         """For each seat the lower triangular R such that RᵀR is the inverse of hessian + precision."""
-        matrices = self.hessians.copy()
-        diagonals = np.einsum("aii->ai", matrices)
+        roots = self.hessians.copy()
+        diagonals = np.einsum("aii->ai", roots)
         # Categories add up to the constant column, and rounding must not tip that below zero.
         diagonals += precision + 1e-10 * diagonals
-        roots = np.linalg.cholesky(matrices)
-        for root in roots:
-            root[:] = dtrtri(root, lower=True)[0]
+        for root in roots:  # LAPACK works in place on the transpose, which is in Fortran's order.
+            dtrtri(dpotrf(root.T, overwrite_a=True)[0], overwrite_c=True)
         return roots
 
     def solve(self, gradient: Parts) -> Parts:
-        precision, alone = self.precision, np.matvec(self._covariance, gradient.own)
+        precision, alone = self.precision, self._times_covariance(gradient.own)
         target = np.append(
             gradient.shared + self.z.T @ alone * precision.own, gradient.level - self._cross @ alone.ravel()
         )
         unit = (
             np.append(self.evidence.shared + precision.shared, self.evidence.level + precision.level) ** -0.5
         )
-        matrix = LinearOperator((len(unit),) * 2, lambda step: unit * self._times(unit * step), dtype=float)
-        step = self._completed(unit * cg(matrix, unit * target, rtol=0.01, atol=0.05, maxiter=30)[0])
-        return step._replace(own=step.own + alone)
+        step = _conjugate_gradients(lambda step: unit * self._times(unit * step), unit * target)
+        rest = self._completed(unit * step)
+        return rest._replace(own=rest.own + alone)
+
+    def _times_covariance(self, vectors: Floats) -> Floats:
+        product: Floats = (vectors[:, None] @ self.roots.mT @ self.roots)[:, 0]
+        return product
 
     def _completed(self, step: Floats) -> Parts:
         """A step in the shared weights and the levels, with how the own weights follow it."""
@@ -76,10 +78,26 @@ class Newton:
         shared, level = step[:size].reshape(self.precision.shared.shape), step[size:]
         force = self.z @ shared * self.precision.own
         force -= (level @ self._cross).reshape(force.shape)
-        return Parts(np.matvec(self._covariance, force), shared, level)
+        return Parts(self._times_covariance(force), shared, level)
 
     def _times(self, step: Floats) -> Floats:
         (own, shared, level), precision = self._completed(step), self.precision
         on_shared = self.z.T @ (self.z @ shared - own) * precision.own + shared * precision.shared
         on_level = (self.evidence.level + precision.level) * level + self._cross @ own.ravel()
         return np.concatenate([on_shared.ravel(), on_level])
+
+
+def _conjugate_gradients(times: Callable[[Floats], Floats], target: Floats) -> Floats:
+    """Solves times(x) = target to within 1%, or 0.05. Importing SciPy's would cost every worker 4 MB."""
+    solution, residual, direction = np.zeros(len(target)), target, target
+    error = float(target @ target)
+    tolerance = max(0.01**2 * error, 0.05**2)
+    for _ in range(30):
+        if error < tolerance:
+            break
+        image = times(direction)
+        length = error / (direction @ image)
+        solution, residual = solution + length * direction, residual - length * image
+        error, before = float(residual @ residual), error
+        direction = residual + error / before * direction
+    return solution

@@ -10,8 +10,9 @@ import numpy as np
 
 from armwise_policies.arrays import Floats, Ints
 from armwise_policies.codec import stored
+from armwise_policies.models.context.design import Design
 from armwise_policies.models.context.links import Link
-from armwise_policies.models.context.rows import Design, Rows, lower_halves, padded
+from armwise_policies.models.context.rows import Rows, lower_halves, padded
 
 
 @stored("context.pool")
@@ -28,7 +29,6 @@ class Pool:
     mass: Floats = field(default_factory=lambda: np.zeros(0))
     """What the stand-ins weighed when the scatter was taken. `share` is what they weigh now, over this."""
 
-    @property
     def scatter(self) -> Floats:
         """(seats, columns, columns)"""
         column = np.arange(self.pull.shape[1])
@@ -44,7 +44,7 @@ class Pool:
 
     def rearranged(self, seats: Ints, columns: Ints, weights: Floats, shape: tuple[int, int]) -> "Pool":
         """These seats and columns, then empty ones up to `shape`. A column that goes leaves its effect."""
-        scatter, gone = self.scatter, weights.copy()
+        scatter, gone = self.scatter(), weights.copy()
         gone[:, columns] = 0
         rows = replace(self.rows, shift=self.rows.shift + (self.x * gone[self.rows.seat]).sum(axis=1))
         anchor = self.anchor - np.matvec(scatter, gone)
@@ -73,7 +73,10 @@ class Pool:
         centres = np.add.reduceat(design.x * central[:, None], starts).astype(np.float32)
         # A score that no reward has borne out yet may be wrong, so it does not count as saturated.
         spread = np.maximum(count * slope, 0.05 * mass * (1 - design.arrived))
-        pull, scatter = design.moments(design.x - centres[run], rows.reward - count * mean, spread, seats)
+        pull, scatter = self.pull.copy(), np.zeros((*weights.shape, weights.shape[1]))
+        replace(design, x=design.x - centres[run]).add_moments(
+            rows.reward - count * mean, spread, pull, scatter
+        )
 
         counts, totals, slopes = (np.add.reduceat(count * each, starts) for each in (1, mean, slope))
         counts, seat = link.stand_in(counts, totals, slopes), rows.seat[starts]
@@ -92,7 +95,7 @@ class Pool:
             centres,
             self.triangles * share + lower_halves(scatter),
             self.anchor * share + np.matvec(scatter, weights),
-            self.pull + pull,
+            pull,
             design.per_seat(mass, seats),
         )
 

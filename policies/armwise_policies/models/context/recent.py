@@ -51,12 +51,8 @@ class Recent:
         return True
 
 
-def sample(decided: Decisions, rate: float, rng: np.random.Generator) -> tuple[Decisions, Floats]:
-    """Some of the decisions, and for how many each of their own they stand.
-
-    Where rewards are rare, they hold nearly all the information. Every one is kept, so with 20 decisions for
-    each the variance of an estimate grows by only 5%.
-    """
-    chance = np.minimum(max(20 * rate, 200 / max(len(decided.time), 1), 0.1) * decided.count, 1)
+def sample(decided: Decisions, share: float, rng: np.random.Generator) -> tuple[Decisions, Floats]:
+    """This share of the decisions, but at least 200, and for how many each of their own they stand."""
+    chance = np.minimum(max(share, 200 / max(len(decided.time), 1)) * decided.count, 1)
     kept = rng.random(len(chance)) < chance
     return decided.where(kept), 1 / chance[kept]

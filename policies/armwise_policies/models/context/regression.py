@@ -14,12 +14,13 @@ from armwise_policies.codec import stored
 from armwise_policies.events import Decisions, Events, Rewarded
 from armwise_policies.fields import Features
 from armwise_policies.models.context.cohorts import Cohorts
+from armwise_policies.models.context.design import Design
 from armwise_policies.models.context.fit import Fit, Posterior
 from armwise_policies.models.context.layout import Layout
 from armwise_policies.models.context.links import Linear, Link, Logistic
 from armwise_policies.models.context.pool import Pool
 from armwise_policies.models.context.recent import ROWS, Recent, sample
-from armwise_policies.models.context.rows import Design, Rows, padded
+from armwise_policies.models.context.rows import Rows, padded
 from armwise_policies.models.context.seats import Seats
 from armwise_policies.models.context.terms import Terms
 from armwise_policies.rules import Rules
@@ -28,7 +29,8 @@ MAX_COLUMNS, MAX_ARM_COLUMNS = 256, 64
 _MAX_CELLS = 400_000
 """Seats × columns²."""
 _MAX_COHORTS, _MAX_STAND_INS = 20, 20_000
-_ROWS_AT_ONCE = 8192
+_ROWS_AT_ONCE, _CELLS_AT_ONCE = 8192, 200_000
+"""New rows in one fit, and rows × columns."""
 
 
 @stored("context.regression")
@@ -57,7 +59,7 @@ class Regression:
             self.recent.rows, self.pool = self.recent.rows.faded(factor), self.pool.faded(factor)
             self.seats.squares, self.remembered = self.seats.squares * factor, self.remembered * factor
         self.now = max(self.now, events.now)
-        for piece in _pieces(events):
+        for piece in self._pieces(events):
             self._take_in(piece, rules)
             if len(self.seats):
                 self._learn(piece, arms, rules)
@@ -73,14 +75,33 @@ class Regression:
         rows = self.recent.rows + self.pool.rows
         return Linear.of(rows.count.sum(), rows.reward.sum(), self.seats.squares.sum(), self.posterior.noise)
 
+    def _pieces(self, events: Events) -> list[Events]:
+        """A long backlog is taken a stretch of time at once, each decision with its rewards."""
+        width = len(self.layout) if len(self.seats) else self._width
+        kept = [events.decided.time[:: round(1 / self._share_to_keep)]] if events.decided else [np.zeros(0)]
+        times = np.sort(np.concatenate(kept + [part.of.time for part in events.rewarded]))
+        rows = min(_CELLS_AT_ONCE // width, _ROWS_AT_ONCE)
+        cuts = np.unique(times[rows::rows])
+        pieces = (_between(events, *ends) for ends in pairwise([-np.inf, *cuts, np.inf]))
+        return [piece for piece in pieces if piece.decisions()] if len(cuts) else [events]
+
+    @property
+    def _share_to_keep(self) -> float:
+        """Where rewards are rare, they hold nearly all the information.
+
+        Every one is kept, so with 20 decisions for each the variance of an estimate grows by only 5%.
+        """
+        rate = (self.cohorts.rewards + 100) / (self.cohorts.decisions.sum() + 200)
+        return min(max(20 * rate, 0.1), 1)
+
     def _take_in(self, events: Events, rules: Rules) -> None:
         if decided := events.decided:
             if len(new := self.seats.note(decided)):
                 stays = self.seats.staying(len(new))
                 self._remember(~stays)
                 self._reseat(stays, new, decided.time[0])
-            self.cohorts.add_decisions(decided.time, decided.count)
             self._add_decided(decided.where(self.seats.of(decided) >= 0), rules)
+            self.cohorts.add_decisions(decided.time, decided.count)
         for rewarded in events.rewarded:
             self.cohorts.add_rewards(rewarded)
             self._add_rewarded(rewarded.where(self.seats.of(rewarded.of) >= 0), rules)
@@ -89,9 +110,8 @@ class Regression:
             self._revise_layout()
 
     def _add_decided(self, decided: Decisions, rules: Rules) -> None:
-        decisions = self.cohorts.decisions.sum()
-        rate = 1 if self.linear else (self.cohorts.rewards + 100) / (decisions - decided.count.sum() + 200)
-        kept, weight = sample(decided, rate, np.random.default_rng(int(decisions)))
+        rng = np.random.default_rng(int(self.cohorts.decisions.sum()))
+        kept, weight = sample(decided, self._share_to_keep, rng)
         weight *= kept.count * self._fading(self.now - kept.time, rules)
         self.recent.add(Rows.of_decisions(self.seats.of(kept), kept.time, weight), kept)
         self.unrevised += int(np.minimum(kept.count, 20).sum())
@@ -108,10 +128,7 @@ class Regression:
         return 0.5 ** (np.maximum(age, 0) / (rules.half_life_seconds or np.inf))
 
     def _learn(self, events: Events, arms: ArmTable, rules: Rules) -> None:
-        x, z, link = self.recent.matrix(self.layout), self._arm_matrix(arms), self.link
-        design = Design.of(
-            self.pool.rows, self.recent.rows, np.concatenate([self.pool.x, x]), self.cohorts.of
-        )
+        z, link, design = self._arm_matrix(arms), self.link, self._design()
         if not self.linear:
             design.arrived = self.cohorts.arrived(design, self.now, rules.window)
         self.seats.heard = design.per_seat(design.rows.count * design.arrived, len(self.seats))
@@ -123,6 +140,10 @@ class Regression:
             self.pool = self.pool.joined(design, self.posterior.own, link)
         if events.settled:
             self._settle(events.settled.of.time[-1])
+
+    def _design(self) -> Design:
+        x = np.concatenate([self.pool.x, self.recent.matrix(self.layout)])
+        return Design.of(self.pool.rows, self.recent.rows, x, self.cohorts.of)
 
     def _settle(self, until: float) -> None:
         """The level of a cohort whose window has closed becomes part of its rows."""
@@ -177,12 +198,6 @@ class Regression:
 @lru_cache(maxsize=2048)
 def _features(description: str) -> Features | None:
     return Arm.model_validate_json(description).features
-
-
-def _pieces(events: Events) -> list[Events]:
-    """A long backlog is taken a stretch of time at once, each decision with its rewards."""
-    cuts = np.unique(events.decided.time[_ROWS_AT_ONCE::_ROWS_AT_ONCE]) if events.decided else ()
-    return [_between(events, *ends) for ends in pairwise([-np.inf, *cuts, np.inf])] if len(cuts) else [events]
 
 
 def _between(events: Events, start: float, end: float) -> Events:

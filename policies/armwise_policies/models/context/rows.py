@@ -4,14 +4,12 @@ A decision is a row with a count and no reward; a reward is a row with a reward 
 is a sum over both kinds, so the two never have to be matched up.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
-from armwise_policies.arrays import Bools, Floats, Ints
+from armwise_policies.arrays import Floats, Ints
 from armwise_policies.codec import stored
 from armwise_policies.events import Columns
 from armwise_policies.models.cells import TICK
@@ -55,50 +53,6 @@ class Rows(Columns):
         """The rows of the seats that are kept, which are numbered anew."""
         rows = self.where(np.isin(self.seat, kept))
         return replace(rows, seat=kept.searchsorted(rows.seat).astype(np.int16))
-
-
-@dataclass
-class Design(Columns):
-    """Rows ready for arithmetic, in order of seat and cohort."""
-
-    rows: Rows
-    x: Floats
-    cohort: Ints
-    arrived: Floats
-    """The share of the reward that is in."""
-    pooled: Bools
-    """Whether the row is a stand-in."""
-
-    @classmethod
-    def of(cls, stand_ins: Rows, whole: Rows, x: Floats, cohort_of: Callable[[Floats], Ints]) -> Self:
-        """`x` holds the features of the stand-ins, and then those of the whole rows."""
-        rows = stand_ins + whole
-        cohort, pooled = cohort_of(rows.time), np.arange(len(rows)) < len(stand_ins)
-        design = cls(rows, x, cohort, np.ones(len(rows)), pooled)
-        return design.where(np.lexsort((cohort, rows.seat)))
-
-    def runs(self) -> Ints:
-        """Where each pair of seat and cohort starts."""
-        return np.flatnonzero(np.diff(self.rows.seat, prepend=-1) | np.diff(self.cohort, prepend=-1))
-
-    def times(self, weights: Floats) -> Floats:
-        """Each row's features times the weights of its seat."""
-        return np.einsum("ij,ij->i", self.x, weights.take(self.rows.seat, axis=0))
-
-    def per_seat(self, values: Floats, seats: int) -> Floats:
-        return np.bincount(self.rows.seat, values, seats).astype(np.float64)
-
-    def moments(self, x: Floats, first: Floats, second: Floats, seats: int) -> tuple[Floats, Floats]:
-        """For each seat: Σ first·x, and Σ second·xxᵀ."""
-        width = x.shape[1]
-        vectors, matrices = np.zeros((seats, width)), np.zeros((seats, width, width))
-        weighted = x * second[:, None]
-        bounds = self.rows.seat.searchsorted(np.arange(seats + 1))
-        for seat, (start, end) in enumerate(pairwise(bounds.tolist())):
-            if start < end:
-                vectors[seat] = first[start:end] @ x[start:end]
-                matrices[seat] = weighted[start:end].T @ x[start:end]
-        return vectors, matrices
 
 
 def padded(array: Floats, shape: tuple[int, ...]) -> Floats:

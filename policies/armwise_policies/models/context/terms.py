@@ -4,7 +4,6 @@ The upper half of a key is a checksum of the feature's name. The lower half is 0
 category or a tag a checksum of its text. Keys are the same in every process, and no text is kept.
 """
 
-import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -32,17 +31,17 @@ def is_amount(keys: Ints) -> Bools:
     return keys & 0xFFFFFFFF == 0
 
 
-def _key(name: str, category: str | bool | None) -> bytes:
+def _key(name: str, category: str | bool | None) -> int:
     lower = 0 if category is None else crc32(repr(category).encode()) | 1
-    return ((crc32(name.encode()) >> 1 | 1) << 32 | lower).to_bytes(8, sys.byteorder)
+    return (crc32(name.encode()) >> 1 | 1) << 32 | lower
 
 
-class _Keys(dict[str, dict[Any, bytes]]):
+class _Keys(dict[str, dict[Any, int]]):
     """Remembers keys by name and category. Each request passes through here twice, so it must be quick."""
 
     learned = 0
 
-    def learn(self, name: str, category: Any) -> bytes:
+    def learn(self, name: str, category: Any) -> int:
         self.learned += 1
         if self.learned % _REMEMBERED == 0:
             self.clear()
@@ -83,7 +82,7 @@ class Terms:
             ends.append(len(keys))
         bounds = np.array(ends)
         lengths = (bounds[1:] - bounds[:-1]).astype(np.int16)
-        return cls(lengths, np.frombuffer(b"".join(keys), np.int64), np.array(amounts, np.float64))
+        return cls(lengths, np.fromiter(keys, np.int64, len(keys)), np.fromiter(amounts, float, len(amounts)))
 
     def __len__(self) -> int:
         return len(self.lengths)
