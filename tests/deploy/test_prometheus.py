@@ -31,14 +31,18 @@ def service(tmp_path_factory):
             decision = admin.post("/choose", json={"experiment": "news"}).json()
             admin.post("/reward", json={"decision_id": decision["decision_id"]})
             admin.get("/experiments/news/results")
-            eventually(lambda: "armwise_store_used_bytes" in admin.get("/metrics").text)
         yield service
 
 
 @pytest.fixture(scope="module")
 def samples(service):
+    def scrape():
+        """From a worker that has heard of the experiment and of the store, which takes each a moment."""
+        text = client.get("/metrics").text
+        return "armwise_store_used_bytes" in text and 'rank="1"' in text and text
+
     with service.client("metrics") as client:
-        families = text_string_to_metric_families(client.get("/metrics").text)
+        families = text_string_to_metric_families(eventually(scrape))
     return [
         sample for family in families for sample in family.samples if not sample.name.endswith("_created")
     ]

@@ -20,6 +20,11 @@ class Allowance:
         self._since, self._write_began = self._write_began if queued else now, now
 
     @property
+    def left(self) -> float:
+        so_far, _ = self._link.delays(self._key)
+        return _SECONDS - (so_far - self._since)
+
+    @property
     def used_up(self) -> bool:
         """Whether one more call would take it past the limit."""
         so_far, ahead = self._link.delays(self._key)

@@ -77,8 +77,11 @@ class Chooser(GroupCommit[ChooseRequest, Decision | Problem]):
         modes = Modes(view, pen.offers, self._worker.rng, seating, degraded=degraded)
         proposals, replies = _propose(requests, modes, pen, seating)
         pen.draws.fill(proposals, view.snapshot)
-        if not degraded and not await pen.record([each for each in proposals if each.flags], seating):
+        recorded = [each for each in proposals if each.flags]
+        if not degraded and not await pen.record(recorded, seating):
             return {}
+        if view.definition.settings.policy.journey:
+            await pen.link_steps(recorded, self._allowance.left)
 
         arms, counts = pen.offers.catalog.arms, self._worker.metrics.modes
         for proposal in proposals:

@@ -17,6 +17,8 @@ from armwise.store.shelf import Shelf
 log = logging.getLogger(__name__)
 
 _AWAKE_SECONDS = 0.3
+_ROUNDS_AT_LEISURE = 20
+"""A fold rewrites the whole state, so a trickle of decisions with no reward waits for so many rounds."""
 
 
 class Learner:
@@ -57,12 +59,12 @@ class Learner:
         """Take on the stored settings and state, without folding."""
         await self._round("never")
 
-    async def tend(self) -> Poll | None:
+    async def tend(self, claim: Claim = "if_free") -> Poll | None:
         """One round that nobody waits for, so a failure gives None."""
         try:
             if self.replica.view is None:  # First a snapshot, so that not even a failing fold stops /choose.
                 await self.reload()
-            return await self._round("if_free")
+            return await self._round(claim)
         except (Unavailable, Overloaded, UnknownExperiment):
             return None
         except Exception:
@@ -107,11 +109,11 @@ class Learner:
 
     async def _run(self) -> None:
         """Until requests have stopped, and all that they wrote has been folded by someone."""
-        steps, written = self.replica.steps, 0
+        steps, written, at_leisure = self.replica.steps, 0, _ROUNDS_AT_LEISURE
         try:
             while not self.gone:
                 in_use, spent = time.monotonic() < self._awake_until, steps.spent
-                poll = await self.tend()
+                poll = await self.tend("if_pressing" if in_use and at_leisure else "if_free")
                 self._round_over.set()
                 if poll and in_use:
                     written = poll.head
@@ -119,7 +121,10 @@ class Learner:
                     not poll or poll.fresh.last >= min(written, poll.head)
                 ):
                     break
-                if not (poll and poll.behind):
+                if poll and poll.behind:
+                    at_leisure = 0
+                else:
+                    at_leisure = at_leisure - 1 if at_leisure else _ROUNDS_AT_LEISURE
                     await self._worker.pacer.rest(steps.spent - spent)
         finally:
             self._task = None

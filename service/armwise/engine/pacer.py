@@ -25,20 +25,31 @@ class Pacer:
         self._share = _SHARE_WHEN_QUIET
         self._next_turn = 0.0
         self._since, self._cpu_then, self._learning = time.monotonic(), time.process_time(), 0.0
+        self._step_cpu = self._step_wall = _LONG_STEP
+
+    @property
+    def _slowdown(self) -> float:
+        """The time that a second of CPU takes: more than 1 where the core is shared or the CPU is capped."""
+        return self._step_wall / self._step_cpu
+
+    def note_step(self, cpu: float, wall: float) -> None:
+        """Of a step that had the interpreter to itself."""
+        kept = 0.5 ** (cpu / _LOAD_SECONDS)
+        self._step_cpu, self._step_wall = self._step_cpu * kept + cpu, self._step_wall * kept + wall
 
     async def rest(self, cost: float) -> None:
         """Wait for the next turn of a learner whose last round took this much CPU time."""
         now = time.monotonic()
         cost += _FOLD_COST if cost else _POLL_COST
         self._note(cost, now)
-        self._next_turn = max(self._next_turn, now) + cost / self._share
+        self._next_turn = max(self._next_turn, now) + cost * self._slowdown / self._share
         await asyncio.sleep(max(self._next_turn - now, PERIOD))
 
     def _note(self, cost: float, now: float) -> None:
         self._learning += cost
         if now - self._since > _LOAD_SECONDS:
             requests = (time.process_time() - self._cpu_then - self._learning) / (now - self._since)
-            self._share = max(_SHARE_WHEN_BUSY, _SHARE_WHEN_QUIET - max(requests, 0))
+            self._share = max(_SHARE_WHEN_BUSY, _SHARE_WHEN_QUIET - max(requests * self._slowdown, 0))
             self._since, self._cpu_then, self._learning = now, time.process_time(), 0.0
 
 
@@ -48,7 +59,8 @@ class Steps:
     A short step runs in the event loop, where it is cheapest. One that was long last time gets a thread.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, pacer: Pacer) -> None:
+        self._pacer = pacer
         self.spent = 0.0
         self._last_cost: dict[str, float] = {}
         self._one_at_a_time = asyncio.Lock()
@@ -66,4 +78,7 @@ class Steps:
             if large or self._last_cost.get(name, 0) > _LONG_STEP:
                 return await asyncio.to_thread(timed)
             await asyncio.sleep(0)  # Requests get a turn between steps.
-            return timed()
+            started = time.perf_counter()
+            result = timed()
+            self._pacer.note_step(self._last_cost[name], time.perf_counter() - started)
+            return result

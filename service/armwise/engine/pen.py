@@ -1,5 +1,6 @@
 """Puts proposals on record: their blocks in the log, their users' seats, their journeys' steps."""
 
+import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
@@ -13,7 +14,7 @@ from armwise.engine.offers import Offers
 from armwise.engine.proposal import Proposal
 from armwise.engine.replica import View
 from armwise.engine.sticky import Seating
-from armwise.errors import Unavailable
+from armwise.errors import Problem
 from armwise.store.entries import BLOCK_SIZE, STEP, Address, DecisionBlock, decision_key
 from armwise.store.link import Purpose
 from armwise.store.marks import Mark
@@ -66,20 +67,21 @@ class Pen:
             each.decision_id = sign(
                 tick + at // BLOCK_SIZE, writer, first + at, each.arms[0], each.state, each.flags
             )
-        if self._definition.settings.policy.journey:
-            await self._link_steps(proposals, first)
         return True
 
-    async def _link_steps(self, proposals: Sequence[Proposal], first: int) -> None:
-        """Tell each earlier step of a journey where it led."""
+    async def link_steps(self, recorded: Sequence[Proposal], patience: float) -> None:
+        """Tell each earlier step of a journey where it led. If Redis is slow, that goes on unawaited."""
         arms, steps = self._writer.catalog.arms, []
-        for number, each in enumerate(proposals, first):
+        for number, each in enumerate(recorded, self._writer.written - len(recorded)):
             if each.after and each.after.flags:
                 led_to = [decision_key(self._writer.id, number), each.request.state, arms[each.arms[0]].id]
                 steps.append(Mark(each.after, 0, STEP, led_to))
         if steps:
-            with suppress(Unavailable):  # The decisions stand; their journeys look abandoned and restarted.
-                await self._marks.write(None, steps, Purpose.DECISIONS)
+            await asyncio.wait([asyncio.create_task(self._mark(steps))], timeout=patience)
+
+    async def _mark(self, steps: Sequence[Mark]) -> None:
+        with suppress(Problem):  # The decisions stand; their journeys look abandoned and restarted.
+            await self._marks.write(None, steps, Purpose.DECISIONS)
 
     def _block(self, proposals: Sequence[Proposal], first: int) -> DecisionBlock:
         columns = zip(*map(_COLUMNS, proposals), strict=True)

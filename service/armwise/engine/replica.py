@@ -10,7 +10,6 @@ from armwise.engine.decision_ids import DecisionIds
 from armwise.engine.harvest import Harvest
 from armwise.engine.ledger import Ledger
 from armwise.engine.pacer import Steps
-from armwise.engine.tallies import SERVED_TALLIES
 from armwise.engine.worker import Worker
 from armwise.errors import Unavailable, UnknownExperiment
 from armwise.store.definitions import Definition, Definitions
@@ -18,6 +17,7 @@ from armwise.store.log import Claim, Poll
 from armwise.store.registry import Registry
 from armwise.store.shelf import Shelf
 from armwise_policies import codec
+from armwise_policies.analysis.timeline import Timeline
 from armwise_policies.experiment import Experiment
 from armwise_policies.snapshot import Snapshot
 
@@ -46,7 +46,7 @@ class Replica:
         self.ledger = Ledger()
         self.poll: Poll | None = None
         """The last one, without its pages."""
-        self.steps = Steps()
+        self.steps = Steps(worker.pacer)
         self._experiment: Experiment
         self._token: str | None = None
         """Of the stored state that the copy equals, if any."""
@@ -115,8 +115,7 @@ class Replica:
             return
         self.ledger, *learned = codec.decode(poll.state) if poll.state else [Ledger()]
         self._experiment, self._token = Experiment(definition.settings, *learned), poll.token
-        for kind in SERVED_TALLIES:
-            self._experiment.knowledge.model(kind)
+        self._experiment.knowledge.model(Timeline)  # For the dashboard. A simulation has no use for it.
 
     async def _fold(self, poll: Poll, harvest: Harvest, large: bool) -> None:
         experiment = self._experiment

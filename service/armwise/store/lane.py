@@ -20,7 +20,7 @@ FAILURES = (exceptions.RedisError, OSError)
 """What a round trip may raise."""
 
 
-class Purpose(Enum):
+class Purpose(float, Enum):
     """Each has its own lane, so that none waits behind another. The value is its patience."""
 
     DECISIONS = 0.16

@@ -15,7 +15,7 @@ _SHORTEST_PAUSE = TICKS // 25
 _STATE_BYTES_A_SECOND = 2**23
 """However many workers there are, folds are spaced so as to write no more than this."""
 
-Claim = Literal["never", "if_free", "always"]
+Claim = Literal["never", "if_pressing", "if_free", "always"]
 """When a poll takes the lease, and with it the entries to fold."""
 
 

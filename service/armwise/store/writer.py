@@ -18,6 +18,7 @@ from armwise.store.marks import runs_in
 from armwise.store.users import Seat
 
 _MOST_DECISIONS = 2**31
+_WORTH_A_FOLD = 64
 _DEADLINE = Purpose.DECISIONS.value - 0.01
 
 
@@ -54,6 +55,7 @@ class Writer:
             "blocks": len(blocks),
             "marks": [self._keys.marks(*run) for run in runs_in(blocks)],
             "sticky": self.definition.settings.sticky,
+            "pressing": bool(page) or after // _WORTH_A_FOLD > self.written // _WORTH_A_FOLD,
             # A write that arrives after this worker gave up on it must record nothing.
             "deadline": int((time.monotonic() + self.redis_ahead + _DEADLINE) * TICKS),
         }

@@ -41,6 +41,7 @@ if args.blocks > 0 then
   redis.call('HSET', META, 'clock', head, 'head', head)
   redis.call('HSET', WRITERS, args.writer, digits(args.next) .. ' ' .. digits(start))
   if ARGV[2] ~= '' then redis.call('RPUSH', CATALOG, ARGV[2]) end
+  if args.pressing then redis.call('HSET', META, 'pressing', head) end
   for block = 1, args.blocks do
     redis.call('XADD', LOG, digits(start + block - 1), 'd', ARGV[2 + block])
     if #KEYS > USER_KEYS then ticks[block] = eight_bytes(start + block - 1) end

@@ -53,7 +53,7 @@ outcomes = table.concat(outcomes)
 
 if counts.a > 0 then
   call('XADD', LOG, digits(now), 'r', ARGV[2], 'o', outcomes, 'b', table.concat(totals_before, ' '))
-  call('HSET', META, 'head', digits(now))
+  call('HSET', META, 'head', digits(now), 'pressing', digits(now))
 end
 if counts.e > 0 then call('HINCRBY', META, 'expired', counts.e) end
 if counts.u > 0 then call('HINCRBY', META, 'unknown', counts.u) end

@@ -2,7 +2,7 @@
 -- The lease only saves double work: swap.lua is what makes each event count once.
 local LOG, STATE = KEYS[2], KEYS[3]
 local meta = read_meta(
-  'version', 'token', 'clock', 'window', 'closed', 'head', 'folded', 'settled', 'trimmed',
+  'version', 'token', 'clock', 'window', 'closed', 'head', 'pressing', 'folded', 'settled', 'trimmed',
   'changed', 'lessee', 'leased_until', 'expired', 'unknown')
 if not meta.version then return false end
 
@@ -12,12 +12,13 @@ local closed = closed_at(meta, now)
 local fresh, due = {{}, meta.folded, 0, 0}, {{}, meta.settled, 0, 0}
 local oldest = 0
 if meta.head > meta.folded then
-  oldest = read_log(LOG, meta.folded, meta.head, 0)[2]
+  oldest = tick_of(redis.call('XRANGE', LOG, digits(meta.folded + 1), '+', 'COUNT', 1)[1])
 end
 
 -- A lease that reaches far ahead was given by a clock that has since been set back.
 local free = meta.lessee == args.worker or meta.leased_until < wall or meta.leased_until > wall + 60e6
-if args.claim == 'always' or (args.claim == 'if_free' and free) then
+local granted = {always = true, if_free = free, if_pressing = free and meta.pressing > meta.folded}
+if granted[args.claim] then
   fresh = read_log(LOG, meta.folded, meta.head, args.budget)
   -- A decision settles only once all of its rewards have been folded.
   local up_to = closed

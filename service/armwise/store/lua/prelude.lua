@@ -8,6 +8,7 @@
 --   window    in ticks
 --   closed    decisions up to this tick take no more rewards, whatever the window becomes
 --   head      the newest log entry
+--   pressing  the newest one that is worth a fold of its own: rewards, a new arm, a writer's 64th decision
 --   folded    the newest entry that the state has taken in
 --   settled   the newest entry whose window the state has seen close
 --   trimmed   the newest entry that has left the log
@@ -17,7 +18,7 @@ local META = KEYS[1]
 local args = cjson.decode(ARGV[1])
 
 local NUMBERS = {
-  clock = true, window = true, closed = true, head = true, folded = true, settled = true,
+  clock = true, window = true, closed = true, head = true, pressing = true, folded = true, settled = true,
   trimmed = true, dropped = true, changed = true, leased_until = true, expired = true, unknown = true,
 }
 
@@ -53,6 +54,10 @@ local function write_even_if_full()
   redis.call('HDEL', META, '')
 end
 
+local function tick_of(entry)
+  return tonumber(string.sub(entry[1], 1, -3))
+end
+
 -- Reads the entries in (after, up_to] until they pass `budget` bytes, keeping those of `kind` or all.
 -- Returns {entries, last tick read, bytes read, 1 if more remain}; an entry is {tick, kind, payload, ...}.
 local function read_log(log, after, up_to, budget, kind)
@@ -62,7 +67,7 @@ local function read_log(log, after, up_to, budget, kind)
     for _, entry in ipairs(page) do
       if bytes > budget then return {entries, after, bytes, 1} end
       local fields = entry[2]
-      after = tonumber(string.sub(entry[1], 1, -3))
+      after = tick_of(entry)
       bytes = bytes + 16 + #fields[2]
       if not kind or fields[1] == kind then
         entries[#entries + 1] = {after, fields[1], fields[2], fields[4], fields[6]}
