@@ -17,6 +17,7 @@ from armwise_policies.fields import Features
 DRAWS = 256
 """How many scores of each arm a sampling policy keeps."""
 _REMEMBERED_OFFERS = 256
+_KEPT_BYTES = 2**21
 
 
 @dataclass(slots=True)
@@ -148,7 +149,7 @@ def _take(table: Any, place: Ints) -> Any:
 
 
 class PerArm:
-    """Values that a snapshot works out for an arm when it is first offered, and then keeps."""
+    """Values that a snapshot works out for an arm when it is first offered, and keeps while there is room."""
 
     def __init__(self, work: Callable[[list[Arm]], Floats]) -> None:
         self._work = work
@@ -164,6 +165,8 @@ class PerArm:
         self._place = grown(self._place, len(ask.arms))
         places = self._place[ask.offers]
         if not places.all():
+            if self._values[: self._used].nbytes > _KEPT_BYTES:
+                self._place[:], places[:], self._used = 0, 0, 1
             self._add(np.unique(ask.offers[places == 0]))
             places = self._place[ask.offers]
         return self._values.take(places, axis=0)

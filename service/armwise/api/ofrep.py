@@ -15,6 +15,8 @@ ErrorCode = Literal["PARSE_ERROR", "TARGETING_KEY_MISSING", "INVALID_CONTEXT", "
 
 _REASONS = {"pinned": "STATIC", "degraded": "STATIC", "excluded": "DEFAULT"}
 _REQUEST_FIELDS = {"targetingKey": "user_id", "previous_user_id": "previous_user_id", "arms": "arms"}
+_NOT_A_FLAG = (Invalid, UnknownExperiment)
+"""In bulk: the experiment needs `arms` or a `state` with each request, or has just been deleted."""
 _ERROR_CODES: dict[type[Problem], ErrorCode] = {
     MalformedJson: "PARSE_ERROR",
     MissingUser: "TARGETING_KEY_MISSING",
@@ -60,14 +62,14 @@ async def evaluate_flag(engine: Engine, body: bytes, name: str) -> Answer:
 
 async def evaluate_flags(engine: Engine, body: bytes) -> Answer:
     """Preview every experiment that lists its arms. This is a prefetch, so it counts nobody."""
-    definitions = await engine.all_definitions()
-    names = [each.name for each in definitions if each.settings.listed and not each.settings.policy.journey]
-    try:
-        context = _context(body) | {"arms": None}  # They cannot be meant for every flag.
-        replies = await engine.choose([_request(name, context, record=False) for name in names])
+    try:  # `arms` cannot be meant for every flag.
+        request = _request("any", _context(body) | {"arms": None}, record=False)
     except Problem as problem:
         return 400, _failure(problem)
-    return 200, {"flags": list(map(_flag, names, replies))}
+    names = await engine.names()
+    replies = await engine.choose([request.model_copy(update={"experiment": name}) for name in names])
+    answered = zip(names, replies, strict=True)
+    return 200, {"flags": [_flag(*each) for each in answered if not isinstance(each[1], _NOT_A_FLAG)]}
 
 
 def _context(body: bytes) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from armwise.engine.rewarder import RECEIPTS
 from armwise.engine.worker import Worker
 from armwise.errors import Invalid, Problem, Unavailable, UnknownExperiment
 from armwise.store.definitions import Definition, Definitions
+from armwise.store.link import Purpose
 from armwise.store.registry import Registry
 from armwise_policies.analysis.results import Notice, Results
 from armwise_policies.experiment import Experiment
@@ -86,6 +87,15 @@ class Engine:
         except UnknownExperiment:
             learner.leave()
             raise
+
+    async def names(self) -> list[str]:
+        """Of all experiments, or while the store is away, of those that this worker can answer for."""
+        try:
+            return await Registry(self.worker.link).names(Purpose.DECISIONS)
+        except Unavailable:
+            if not self.desks:
+                raise
+            return sorted(name for name, desk in self.desks.items() if desk.learner.replica.view)
 
     async def all_definitions(self) -> list[Definition]:
         names = await Registry(self.worker.link).names()

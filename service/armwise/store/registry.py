@@ -4,7 +4,7 @@ from secrets import token_hex
 
 from armwise.errors import CannotStart
 from armwise.store import keys
-from armwise.store.link import Link
+from armwise.store.link import Link, Purpose
 
 FORMAT = 1
 """Covers every key in keys.py and the stored state. Raise it only together with a migration."""
@@ -31,8 +31,9 @@ class Registry:
             )
         return identity and identity.decode()
 
-    async def names(self) -> list[str]:
-        return sorted(name.decode() for name in await self._link.command("SMEMBERS", keys.EXPERIMENTS))
+    async def names(self, purpose: Purpose = Purpose.BACKGROUND) -> list[str]:
+        stored = await self._link.command("SMEMBERS", keys.EXPERIMENTS, purpose=purpose)
+        return sorted(name.decode() for name in stored)
 
     async def has(self, name: str) -> bool:
         return bool(await self._link.command("SISMEMBER", keys.EXPERIMENTS, name))
