@@ -62,7 +62,7 @@ def measure(stand: Rig, workload: Workload, seconds: int, rounds: int) -> Iterat
     rng = Random(1)
     for name in workload.names():
         stand.call("PUT", f"/experiments/{name}", {"arms": arms(workload.listed), **workload.settings})
-    stand.decide(workload.requests(20_000, rng))  # So that the policy has real posteriors to work from.
+    stand.decide(workload.requests(workload.history, rng))
     for _ in range(rounds):
         empty = stand.wrk(f"{stand.baselines.url}/empty", _PLAIN, seconds)
         room = 25 if workload.batch > 1 else 4.5  # More than can be sent, as a multiple of the baseline.
@@ -80,11 +80,13 @@ def _requests(stand: Rig, workload: Workload, count: int, rng: Random) -> list[B
     requests = list(workload.requests(count, rng))
     if not (workload.returning or workload.follows or workload.route == "/reward"):
         return requests
-    earlier = [decision["decision_id"] for decision in stand.choose(requests)]
+    earlier = [{"decision_id": each["decision_id"], "arm": each["arm"]} for each in stand.choose(requests)]
     rng.shuffle(earlier)
     if workload.follows:
-        return [request | {"after": each} for request, each in zip(requests, earlier, strict=True)]
-    return [{"decision_id": each} for each in earlier] if workload.route == "/reward" else requests
+        return [each | {"after": step["decision_id"]} for each, step in zip(requests, earlier, strict=True)]
+    if workload.returning or "user_id" in requests[0]:
+        return requests
+    return earlier if "count" in requests[0] else [{"decision_id": each["decision_id"]} for each in earlier]
 
 
 def _on_the_wire(workload: Workload, bodies: list[Body]) -> tuple[str, Iterable[Body]]:

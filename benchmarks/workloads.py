@@ -38,6 +38,8 @@ class Workload:
     connections: int = 64
     listed: int = 20
     experiments: int = 1
+    history: int = 20_000
+    """Decisions that are made beforehand, so that the policy has real posteriors to work from."""
     fresh: bool = False
     """No request may be sent twice."""
     returning: bool = False
@@ -77,6 +79,7 @@ def _visitor(rng: Random) -> Body:
 
 
 _STICKY = {"sticky": True}
+_REVENUE = {"sticky": True, "reward": {"kind": "numeric"}}
 _CONTEXTUAL = {"policy": {"kind": "contextual_thompson"}}
 _JOURNEY = {"policy": {"kind": "psrl"}}
 
@@ -85,11 +88,15 @@ USUAL = {
     "settling": Workload("/choose while as many windows close", settings={"reward": {"window_seconds": 1}}),
     "named": Workload("/choose, 20 of 100 arms named", 1.5, fields=_named(20, 100), listed=0),
     "reward": Workload("/reward", 1.5, route="/reward", fresh=True),
+    "reward-user": Workload("/reward by user, numeric", None, _REVENUE, _visitor, "/reward", fresh=True),
+    "reward-slate": Workload(
+        "/reward for a slate with 10 features", None, _CONTEXTUAL, _reader(10, count=5), "/reward", fresh=True
+    ),
     "choose-batch": Workload("/choose/batch of 100", 10, batch=100),
     "reward-batch": Workload("/reward/batch of 100", 10, route="/reward", batch=100, fresh=True),
     "sticky-new": Workload("Sticky, new users", 1.5, _STICKY, _visitor, fresh=True),
     "sticky-returning": Workload("Sticky, returning users", 1.5, _STICKY, _visitor, returning=True),
-    "learn": Workload("/choose with `goal: learn`", settings={"goal": "learn"}),
+    "learn": Workload("/choose with `goal: learn` and a holdout", settings={"goal": "learn", "holdout": 0.1}),
     "context": Workload("Context of 10 features", 1, _CONTEXTUAL, _reader(10)),
     "slate": Workload("Slates of 5", 1.5, fields=lambda rng: {"count": 5}),
     "context-slate": Workload("Slates of 5 with 10 features", None, _CONTEXTUAL, _reader(10, count=5)),
@@ -104,6 +111,10 @@ USUAL = {
 TENFOLD = {
     "arms-200": Workload("/choose, 200 arms", listed=200),
     "arms-1000": Workload("/choose, 1,000 arms", listed=1_000),
+    "long-log": Workload("/choose, a million open windows", history=1_000_000),
+    "long-log-reward": Workload(
+        "/reward, a million open windows", route="/reward", history=1_000_000, fresh=True
+    ),
     "named-200": Workload("/choose, 200 of 1,000 arms named", fields=_named(200, 1_000), listed=0),
     "named-10000": Workload("/choose, 20 of 10,000 arms named", fields=_named(20, 10_000), listed=0),
     "choose-batch-1000": Workload("/choose/batch of 1,000", batch=1_000, connections=16),

@@ -1,11 +1,14 @@
 """Who takes part in an experiment, and who is held out."""
 
 from hashlib import blake2s
+from struct import Struct
 from typing import NamedTuple
 
 import numpy as np
 
 from armwise_policies.rules import Rules
+
+_PLACES = Struct(">QQ")
 
 
 class Enrolment(NamedTuple):
@@ -18,8 +21,7 @@ def enrol(user_id: str | None, rules: Rules, salt: str, rng: np.random.Generator
 
     The salt keeps those places apart from one experiment to the next. A request with no user draws its own.
     """
-    luck = rng.bytes(16) if user_id is None else blake2s((salt + user_id).encode()).digest()
-    return Enrolment(
-        takes_part=int.from_bytes(luck[:8]) < rules.traffic * 2**64,
-        held_out=int.from_bytes(luck[8:16]) < rules.holdout * 2**64,
-    )
+    if user_id is None:
+        return Enrolment(rng.random() < rules.traffic, rng.random() < rules.holdout)
+    first, second = _PLACES.unpack_from(blake2s((salt + user_id).encode()).digest())
+    return Enrolment(first < rules.traffic * 2**64, second < rules.holdout * 2**64)

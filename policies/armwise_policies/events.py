@@ -54,7 +54,7 @@ class Decisions(Columns):
     user: Objects | None = None
     """Text or bytes that tell one user from another, or None, in each row."""
     context: Objects | None = None
-    """Features or None in each row. Rewarded rows carry it only while a model `uses_context`."""
+    """Features or None, in decided and rewarded rows. Unless a model `uses_context`, only its truth holds."""
     state: Objects | None = None
     """The state of a journey, or None, in each row."""
 

@@ -1,6 +1,5 @@
 """An experiment's whole settings, and which changes to them are allowed."""
 
-from collections.abc import Iterable
 from typing import Self
 
 from pydantic import model_validator
@@ -28,14 +27,8 @@ class Settings(Rules):
         reward = self.reward.model_copy(update={"window_seconds": self.window})
         return self.model_copy(update={"control": control or self.control_id, "reward": reward})
 
-    def reinterprets(self, history: Iterable["Settings"]) -> str | None:
-        """The field, if any, that would make data stored under earlier settings mean something else."""
-        for earlier in history:
-            if earlier.reward.kind != self.reward.kind:
-                return "reward.kind"
-            if earlier.sticky != self.sticky:
-                return "sticky"
-            for name, metric in self.metrics.items():
-                if earlier.metrics.get(name, metric).kind != metric.kind:
-                    return f"metrics.{name}.kind"
-        return None
+    @property
+    def meaning(self) -> dict[str, str | bool]:
+        """The fields that say what stored data mean, and so cannot change once there are any."""
+        kinds = {f"metrics.{name}.kind": metric.kind for name, metric in self.metrics.items()}
+        return {"reward.kind": self.reward.kind, "sticky": self.sticky, **kinds}

@@ -17,7 +17,7 @@ from armwise_policies.fields import Features
 DRAWS = 256
 """How many scores of each arm a sampling policy keeps."""
 _REMEMBERED_OFFERS = 256
-_KEPT_BYTES = 2**21
+_KEPT_ARMS = 2_048
 
 
 @dataclass(slots=True)
@@ -165,7 +165,7 @@ class PerArm:
         self._place = grown(self._place, len(ask.arms))
         places = self._place[ask.offers]
         if not places.all():
-            if self._values[: self._used].nbytes > _KEPT_BYTES:
+            if self._used > _KEPT_ARMS:
                 self._place[:], places[:], self._used = 0, 0, 1
             self._add(np.unique(ask.offers[places == 0]))
             places = self._place[ask.offers]

@@ -61,3 +61,12 @@ async def test_attributes_that_are_no_features_are_left_out(api):
 
     assert (await api.post(f"{FLAGS}/e", json={"context": context})).json()["value"] == "a"
     assert (await api.lines())[0]["context"] == {"plan": "pro"}
+
+
+async def test_bulk_evaluation_answers_while_the_store_is_away(world, api):
+    await api.define(arms=["a", "b"], sticky=True)
+    world.pool.connection_kwargs["server"].connected = False
+
+    (flag,) = (await api.post(FLAGS, json={"context": {"targetingKey": "u"}})).json()["flags"]
+
+    assert (flag["value"], flag["metadata"]["mode"]) == ("a", "degraded")

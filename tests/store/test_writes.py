@@ -92,3 +92,17 @@ async def test_a_store_of_another_format_is_refused_and_left_alone(world):
     with pytest.raises(CannotStart, match="format 99"):
         await world.replica()
     assert await world.redis.hgetall(keys.STORE) == {b"format": b"99"}
+
+
+async def test_rewards_find_their_slates_in_blocks_that_take_several_calls_to_read(api, monkeypatch):
+    monkeypatch.setattr("armwise.store.log.FOLD_BYTES", 100)
+    await api.define(arms=["a", "b", "c"], policy={"kind": "contextual_thompson"})
+    slates = [await api.choose(count=2, context={"n": n}) for n in range(12)]
+    rewards = [{"decision_id": each["decision_id"], "arm": each["slate"][1]["arm"]} for each in slates]
+
+    await api.post("/reward/batch", json={"rewards": rewards})
+
+    assert (await api.results())["rewards"] == 12
+    assert [(line["context"]["n"], line["slot"]) for line in await api.lines() if line["reward"]] == [
+        (n, 1) for n in range(12)
+    ]

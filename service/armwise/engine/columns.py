@@ -1,17 +1,18 @@
 """Log entries as the columns that an experiment folds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
 
 from armwise.store import entries
 from armwise.store.catalog import Catalog
 from armwise.store.entries import ADDRESSES, STEP, TICKS, DecisionBlock, RewardBlock, decision_key
 from armwise.store.marks import Earned
 from armwise_policies.arms import Arm
-from armwise_policies.arrays import Floats, Ints, objects
+from armwise_policies.arrays import Floats, Ints, Objects, objects
 from armwise_policies.chances import unpack_chances
 from armwise_policies.events import ABANDONED, Decisions, Rewarded, Settled, Stepped
 from armwise_policies.rules import Rules
@@ -69,15 +70,15 @@ class Columns:
         self._states = objects(states)
         self._arm_start, self._state_start = np.array(starts, np.int64).reshape(-1, 2).T
 
-    def decided(self, blocks: Blocks) -> Decisions:
+    def decided(self, blocks: Blocks, *, read_contexts: bool = False) -> Decisions:
         ticks, block = zip(*blocks, strict=True)
         column = DecisionBlock._make(zip(*block, strict=True))._asdict()
         size, slots = np.array(column["size"]), _column(column["slots"])
         decision = np.repeat(np.arange(len(slots)), slots)
         of_block = np.repeat(np.arange(len(size)), size)[decision]
 
-        def maybe(lists: Sequence[list[Any]]) -> Any:
-            return objects(list(chain(*lists)))[decision] if any(map(any, lists)) else None
+        def maybe(lists: Sequence[list[Any]], read: Callable[[list[Any]], Objects] = objects) -> Any:
+            return read(list(chain(*lists)))[decision] if any(map(any, lists)) else None
 
         return self._decisions(
             tick=np.array(ticks)[of_block],
@@ -89,12 +90,12 @@ class Columns:
             slot=np.arange(len(decision)) - (slots.cumsum() - slots)[decision],
             probability=np.frombuffer(b"".join(column["probabilities"]), entries.PROBABILITY),
             user=maybe(column["users"]),
-            context=maybe(column["contexts"]),
+            context=maybe(column["contexts"], _features if read_contexts else objects),
         )
 
     def rewarded(self, marks: Accepted, contexts: list[Any] | None) -> tuple[list[Rewarded], Stepped | None]:
         address = {name: marks.address[name].astype(np.int64) for name in entries.Address._fields}
-        of = self._decisions(**address, slot=marks.slot, context=contexts and objects(contexts))
+        of = self._decisions(**address, slot=marks.slot, context=contexts and _features(contexts))
         metric, values = objects(marks.metric), objects(marks.value)
         rewarded, stepped = [], None
         for name in dict.fromkeys(marks.metric):
@@ -174,6 +175,10 @@ class Columns:
                 )
                 packed[writers == writer] = stored[:, then] * (then >= 0)
         return unpack_chances(packed)
+
+
+def _features(contexts: list[bytes]) -> Objects:
+    return objects([orjson.loads(context) if context else None for context in contexts])
 
 
 def _column(lists: Iterable[Sequence[Any]], dtype: type = np.int64) -> Any:

@@ -2,11 +2,10 @@
 
 import asyncio
 from dataclasses import dataclass
-from typing import Any
 
 from armwise.engine.columns import Accepted, Blocks, Columns
 from armwise.store.catalog import Catalog
-from armwise.store.entries import TICKS, DecisionBlock
+from armwise.store.entries import TICKS, Address, DecisionBlock
 from armwise.store.link import Purpose
 from armwise.store.log import Poll
 from armwise.store.marks import Run, earnings, runs_in
@@ -24,8 +23,8 @@ class Harvest:
     catalogs: dict[int, Catalog]
     marks: list[Run]
     """Of the due decisions."""
-    rewarded_blocks: dict[int, bytes] | None
-    """By tick, if a model wants the context of each reward."""
+    contexts: list[bytes] | None
+    """Of the accepted rewards' decisions. None if no model uses context."""
 
     @classmethod
     async def gather(cls, shelf: Shelf, poll: Poll, *, with_context: bool) -> "Harvest | None":
@@ -36,19 +35,20 @@ class Harvest:
             Accepted.among(poll.fresh.entries),
         )
         writers = {block.writer for _, block in (*fresh, *due)}
-        ticks: list[int] = []
+        rewarded: list[Address] = []
         if accepted:
             writers.update(accepted.address["writer"].tolist())
-            ticks = accepted.address["tick"].tolist() if with_context else []
-        catalogs, marks, blocks = await asyncio.gather(
+            rewarded = list(map(Address._make, accepted.address.tolist())) if with_context else []
+        catalogs, marks, found = await asyncio.gather(
             shelf.catalogs.complete(writers),
             shelf.marks.read(runs_in(block for _, block in due)),
-            shelf.log.blocks(ticks, Purpose.BACKGROUND),
+            shelf.log.look_up(rewarded, DecisionBlock.context, Purpose.BACKGROUND),
         )
         if not await shelf.log.is_as_polled(poll):
             return None
         now = poll.fresh.last if poll.fresh.more else poll.now
-        return cls(now / TICKS, fresh, accepted, due, catalogs, marks, blocks if with_context else None)
+        contexts = [found[at] for at in rewarded] if with_context else None
+        return cls(now / TICKS, fresh, accepted, due, catalogs, marks, contexts)
 
     @property
     def marks_bytes(self) -> int:
@@ -59,16 +59,9 @@ class Harvest:
         columns = Columns(self.catalogs, rules)
         events = Events(now=self.now)
         if self.fresh:
-            events.decided = columns.decided(self.fresh)
+            events.decided = columns.decided(self.fresh, read_contexts=self.contexts is not None)
         if self.accepted:
-            events.rewarded, events.stepped = columns.rewarded(self.accepted, self._contexts(self.accepted))
+            events.rewarded, events.stepped = columns.rewarded(self.accepted, self.contexts)
         if self.due:
             events.settled = columns.settled(self.due, earnings(self.marks))
         return events
-
-    def _contexts(self, accepted: Accepted) -> list[Any] | None:
-        if self.rewarded_blocks is None:
-            return None
-        blocks = {tick: DecisionBlock.unpack(payload) for tick, payload in self.rewarded_blocks.items()}
-        places = zip(accepted.address["tick"].tolist(), accepted.address["number"].tolist(), strict=True)
-        return [blocks[tick].contexts[number - blocks[tick].first] for tick, number in places]

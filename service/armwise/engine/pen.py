@@ -8,6 +8,7 @@ from operator import attrgetter
 from struct import pack
 
 import numpy as np
+import orjson
 
 from armwise.engine.draws import Draws
 from armwise.engine.offers import Offers
@@ -93,7 +94,7 @@ class Pen:
             size=len(proposals),
             arms=pack(f"<{shown}H", *chain(*arms)),
             probabilities=pack(f"<{shown}d", *chain(*probabilities)),
-            contexts=contexts,
+            contexts=[orjson.dumps(context) if context else b"" for context in contexts],
             slots=slots,
             flags=flags,
             offers=list(map(self.offers.stored, offered[:1] if shared else offered)),

@@ -64,15 +64,9 @@ class Targets:
                 self.addresses[place] = _OFF_THE_RECORD
 
     async def _find_arms(self, addresses: Sequence[Address]) -> None:
-        ticks = [at.tick for at in addresses if at.flags & SLATE]
-        payloads = await self._shelf.log.blocks(ticks, Purpose.REWARDS)
-        blocks = {tick: DecisionBlock.unpack(payload) for tick, payload in payloads.items()}
-        codes = {}
-        for at in addresses:
-            if not at.flags & SLATE:
-                codes[at] = [at.arm]
-            elif (block := blocks.get(at.tick)) and block.writer == at.writer:
-                codes[at] = block.slate(at.number)
+        slates = [at for at in addresses if at.flags & SLATE]
+        codes = await self._shelf.log.look_up(slates, DecisionBlock.slate, Purpose.REWARDS)
+        codes |= {at: [at.arm] for at in addresses if not at.flags & SLATE}
         highest = [at._replace(arm=max(slate)) for at, slate in codes.items()]
         catalogs = await self._shelf.catalogs.covering(highest, Purpose.REWARDS)
         for at, slate in codes.items():

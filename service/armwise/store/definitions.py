@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from secrets import token_hex
 from typing import Any, NamedTuple
 
+import orjson
+
 from armwise.errors import Conflict, UnknownExperiment
 from armwise.store.entries import TICKS
 from armwise.store.keys import Keys
@@ -30,8 +32,8 @@ class Definition:
     """Changes with the settings or the pin."""
     secret: str
     """Signs decision ids and salts users. An experiment made again under the same name has another."""
-    binding_from: int
-    """The first revision under which data may have been stored."""
+    meaning: dict[str, str | bool]
+    """`Settings.meaning` of all the revisions under which data may have been stored."""
 
 
 class Revision(NamedTuple):
@@ -46,9 +48,9 @@ class Definitions:
         self._registry = Registry(link)
 
     async def read(self, name: str, purpose: Purpose = Purpose.BACKGROUND) -> Definition | None:
-        fields = ("version", "settings", "revision", "pin", "created", "secret", "binding_from")
+        fields = ("version", "settings", "revision", "pin", "created", "secret", "meaning")
         found = await self._link.command("HMGET", Keys(name).meta, *fields, purpose=purpose)
-        version, settings, revision, pin, created, secret, binding_from = found
+        version, settings, revision, pin, created, secret, meaning = found
         if version is None:
             return None
         return Definition(
@@ -59,7 +61,7 @@ class Definitions:
             created=int(created) / TICKS,
             version=version.decode(),
             secret=secret.decode(),
-            binding_from=int(binding_from),
+            meaning=orjson.loads(meaning),
         )
 
     async def require(self, name: str) -> Definition:
@@ -67,11 +69,11 @@ class Definitions:
             raise UnknownExperiment(name)
         return definition
 
-    async def history(self, name: str, first: int = 1) -> list[Revision]:
-        entries = await self._link.command("LRANGE", Keys(name).history, first - 1, -1)
+    async def history(self, name: str) -> list[Revision]:
+        entries = await self._link.command("LRANGE", Keys(name).history, 0, -1)
         return [
             Revision(revision, int(tick) / TICKS, Settings.model_validate_json(settings))
-            for revision, (tick, settings) in enumerate((entry.split(b" ", 1) for entry in entries), first)
+            for revision, (tick, settings) in enumerate((entry.split(b" ", 1) for entry in entries), 1)
         ]
 
     async def put(self, name: str, given: Settings) -> bool:
@@ -79,18 +81,18 @@ class Definitions:
         while True:
             old = await self.read(name)
             settings = given.completed(old.settings if old else None)
-            changed = None
+            bound = old.meaning if old else {}
+            changed = [field for field, value in settings.meaning.items() if bound.get(field, value) != value]
             if old is None:
                 await self.finish_deleting(name)
-            else:
-                history = await self.history(name, old.binding_from)
-                changed = settings.reinterprets(revision.settings for revision in history)
             await self._registry.add(name)
             if old and old.settings == settings:
                 return False
             status = await self._configure(name, old, old.pin if old else None, settings, bool(changed))
             if status == b"in_use":
-                raise Conflict(f"{changed}: it cannot change once there are decisions; use a new experiment")
+                raise Conflict(
+                    f"{changed[0]}: it cannot change once there are decisions; use a new experiment"
+                )
             if status == b"ok":
                 return old is None
 
@@ -144,5 +146,8 @@ class Definitions:
             "needs_empty": needs_empty,
             "window": round(settings.window * TICKS) if settings else 0,
         }
-        document = [settings.model_dump_json()] if settings else []
-        return await self._link.run("configure", [keys.meta, keys.history], named, pin or "", *document)
+        documents: list[str | bytes] = []
+        if settings:
+            with_earlier = (old.meaning if old else {}) | settings.meaning
+            documents = [settings.model_dump_json(), *map(orjson.dumps, (settings.meaning, with_earlier))]
+        return await self._link.run("configure", [keys.meta, keys.history], named, pin or "", *documents)

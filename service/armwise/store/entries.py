@@ -48,7 +48,7 @@ ARM_CODE = np.dtype("<u2")
 PROBABILITY = np.dtype("<f8")
 
 _FIRST_COLUMN = 5
-_USUAL = (0, b"", None, RECORDED, 1, 0, None)
+_USUAL = (0, b"", None, RECORDED, 1, 0, b"")
 """The value of each column of a `DecisionBlock` that is left out."""
 _pack = msgpack.Packer().pack
 
@@ -80,14 +80,13 @@ class DecisionBlock(NamedTuple):
     flags: Sequence[int]
     slots: Sequence[int]
     states: Sequence[int]
-    contexts: Sequence[dict[str, Any] | None]
+    contexts: Sequence[bytes]
+    """JSON or nothing, so that only those are read that are needed."""
 
     def pack(self) -> bytes:
         users = list(map(compact, self.users)) if any(self.users) else self.users
-        columns: list[Any] = [self.offers, self.chances, users, self.flags, self.slots, self.states]
-        columns = [each[0] if each.count(each[0]) == len(each) else each for each in columns]
-        if any(self.contexts):  # They are not compared, since to == true is 1.
-            columns.append(self.contexts)
+        whole = self.offers, self.chances, users, self.flags, self.slots, self.states, self.contexts
+        columns: list[Any] = [each[0] if each.count(each[0]) == len(each) else each for each in whole]
         while columns and columns[-1] == _USUAL[len(columns) - 1]:
             columns.pop()
         return _pack([*self[:_FIRST_COLUMN], *columns])
@@ -99,10 +98,13 @@ class DecisionBlock(NamedTuple):
         columns += _USUAL[len(columns) :]
         return cls._make(head + [each if type(each) is list else [each] * head[2] for each in columns])
 
-    def slate(self, number: int) -> list[int]:
+    def slate(self, place: int) -> list[int]:
         """The arm codes of one decision, by slot."""
-        start = sum(self.slots[: number - self.first])
-        return np.frombuffer(self.arms, ARM_CODE)[start : start + self.slots[number - self.first]].tolist()
+        start = sum(self.slots[:place])
+        return np.frombuffer(self.arms, ARM_CODE)[start : start + self.slots[place]].tolist()
+
+    def context(self, place: int) -> bytes:
+        return self.contexts[place]
 
 
 class RewardBlock(NamedTuple):

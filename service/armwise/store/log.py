@@ -1,20 +1,23 @@
 """Reading an experiment's log, folding it exactly once, and trimming it."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from secrets import token_hex
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from armwise.errors import UnknownExperiment
-from armwise.store.entries import TICKS, DecisionBlock
+from armwise.store.entries import TICKS, Address, DecisionBlock
 from armwise.store.keys import Keys
 from armwise.store.link import Link, Purpose
 
 FOLD_BYTES = 2**21
 EXPORT_BYTES = 2**15
+_BLOCKS_PER_CALL = 500
 _SHORTEST_PAUSE = TICKS // 25
 _STATE_BYTES_A_SECOND = 2**23
 """However many workers there are, folds are spaced so as to write no more than this."""
 
+Found = TypeVar("Found")
 Claim = Literal["never", "if_pressing", "if_free", "always"]
 """When a poll takes the lease, and with it the entries to fold."""
 
@@ -120,14 +123,28 @@ class Log:
         while unneeded:
             unneeded = await self._link.run("trim", keys + unneeded, named)
 
-    async def blocks(self, ticks: Iterable[int], purpose: Purpose) -> dict[int, bytes]:
-        """The payloads of the decision blocks at these ticks, where the log has them."""
-        wanted = list(set(ticks))
-        if not wanted:
-            return {}
-        keys = [self._keys.meta, self._keys.log]
-        found = await self._link.run("read_blocks", keys, {"ticks": wanted}, purpose=purpose)
-        return {tick: payload for tick, payload in zip(wanted, found, strict=True) if payload}
+    async def look_up(
+        self, addresses: Iterable[Address], read: Callable[[DecisionBlock, int], Found], purpose: Purpose
+    ) -> dict[Address, Found]:
+        """`read(block, place in it)` for each of these decisions that the log has.
+
+        A night's clicks lie in blocks all over the log, so only a few of those are held at a time.
+        """
+        by_tick = defaultdict(list)
+        for address in addresses:
+            by_tick[address.tick].append(address)
+        ticks, keys, found = list(by_tick), [self._keys.meta, self._keys.log], {}
+        while ticks:
+            named = {"ticks": ticks[:_BLOCKS_PER_CALL], "budget": FOLD_BYTES}
+            payloads = await self._link.run("read_blocks", keys, named, purpose=purpose)
+            for tick, payload in zip(ticks, payloads, strict=False):
+                if payload:
+                    block = DecisionBlock.unpack(payload)
+                    for at in by_tick[tick]:
+                        if at.writer == block.writer:
+                            found[at] = read(block, at.number - block.first)
+            del ticks[: len(payloads)]
+        return found
 
     async def extent(self, secret: str) -> Extent:
         return (await self.page(secret, 0, 0))[0]

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 import numpy as np
+import orjson
 
 from armwise.engine.decision_ids import DecisionIds
 from armwise.engine.exports.rows import Outcomes, Row, bad_cursor, mode_of, time_of
@@ -63,7 +64,7 @@ def _rows(
             "revision": catalog.revision,
             "mode": mode_of(flags),
             "user_id": spelt_out(block.users[at]),
-            "context": block.contexts[at],
+            "context": orjson.Fragment(block.contexts[at] or b"null"),
             **({"state": catalog.states[state]} if state else {}),
             **offered,
         }

@@ -1,4 +1,5 @@
 -- Creates an experiment, or changes its settings or its pin, if nobody else has in the meantime.
+-- ARGV: the pin or '', and with new settings: those, their meaning, and that joined with the earlier ones'.
 local HISTORY = KEYS[2]
 local meta = read_meta('version', 'clock', 'window', 'closed', 'head', 'deleted')
 
@@ -18,7 +19,7 @@ redis.call('HSET', META, 'version', args.version, 'clock', digits(now), 'changed
 if ARGV[3] then
   local revision = redis.call('RPUSH', HISTORY, digits(now) .. ' ' .. ARGV[3])
   redis.call('HSET', META, 'revision', revision, 'settings', ARGV[3], 'window', digits(args.window))
-  -- No data was stored under the revisions before this one, so they bind nothing.
-  if meta.head == 0 then redis.call('HSET', META, 'binding_from', revision) end
+  -- While there are no data, earlier revisions bind nothing.
+  redis.call('HSET', META, 'meaning', meta.head == 0 and ARGV[4] or ARGV[5])
 end
 return 'ok'
