@@ -1,25 +1,22 @@
 """From a file to a `Log`: find the columns, check every value, and leave out what cannot be used."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
-from unicodedata import normalize
 
 import numpy as np
 import polars as pl
-from pydantic import TypeAdapter, ValidationError
 
 from armwise_lab.errors import LabError
-from armwise_lab.evaluate.log import Log, Offers
+from armwise_lab.evaluate.log import Log
+from armwise_lab.evaluate.offers import OFFER_COLUMNS, lookalikes, read_offers
 from armwise_lab.export.formats import ESCAPED
 from armwise_lab.tables.csv_file import read_csv
 from armwise_lab.tables.json_lines import is_json_lines, read_json_lines
 from armwise_lab.tables.table import Table
-from armwise_policies.arms import Arm
 from armwise_policies.arrays import Floats, Ints
-from armwise_policies.fields import MAX_ID_LENGTH, MAX_SLATE, Features, Id
+from armwise_policies.fields import MAX_SLATE
 
 USUAL_NAMES = {
     "arm": ("arm", "action", "item_id", "item", "variant"),
@@ -28,12 +25,7 @@ USUAL_NAMES = {
     "time": ("time", "timestamp"),
     "slot": ("slot", "position"),
 }
-_EXPORTED = ("decision_id", "mode", "settled", "state", "arms", "arm_features", "context")
-_REPEATED = ("arms", "arm_features")
-_ARMS = TypeAdapter(list[Id])
-_ARM_FEATURES = TypeAdapter(dict[Id, Features])
-
-Parsed = TypeVar("Parsed")
+_EXPORTED = ("decision_id", "mode", "settled", "state", "context", *OFFER_COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -65,8 +57,8 @@ def read_log(path: Path, layout: Layout) -> tuple[Log, list[str]]:
             )
         return found or ""
 
-    offers, offer, place = _read_offers(table, column("arm"))
-    notes += _lookalikes(offers.ids)
+    offers, offer, place = read_offers(table, column("arm"))
+    notes += lookalikes(offers.ids)
     sizes = offers.sizes[offer]
     time = table.times(name) if (name := column("time", needed=False)) else np.arange(float(len(table)))
     order = time.argsort(kind="stable")
@@ -86,8 +78,8 @@ def read_log(path: Path, layout: Layout) -> tuple[Log, list[str]]:
 
 def _read_file(path: Path, wanted: Sequence[str], sometimes: Sequence[str]) -> Table:
     if is_json_lines(path):
-        return read_json_lines(path, wanted, sometimes, _REPEATED)
-    table = read_csv(path, [*wanted, *sometimes], _REPEATED)
+        return read_json_lines(path, wanted, sometimes, OFFER_COLUMNS)
+    table = read_csv(path, [*wanted, *sometimes], OFFER_COLUMNS)
     if table.find("cursor") and table.find("arm"):  # An export, which guards its text against spreadsheets.
         table.cells = table.cells.with_columns(
             pl.col(table.column("arm")).str.replace(f"^'({ESCAPED})", "$1")
@@ -114,69 +106,6 @@ def _usable(table: Table, layout: Layout) -> tuple[Table, list[str]]:
     if not keep.any():
         raise LabError(f"{table.path}: no row can be used. {' '.join(notes)}")
     return replace(table, cells=table.cells.filter(keep), lines=table.lines.filter(keep)), notes
-
-
-def _read_offers(table: Table, arm_column: str) -> tuple[Offers, Ints, Ints]:
-    """The distinct offers, each row's offer, and the place of its arm there."""
-    shown = table.text(arm_column)
-    table.refuse(shown.str.len_chars() > MAX_ID_LENGTH, arm_column, "is too long for an arm's id")
-    if table.find("arms"):
-        offer, first = _distinct(table, ["arms", *filter(table.find, ["arm_features"])])
-        lists = list(_parsed(table, "arms", first, _ARMS, 'a JSON list such as ["a", "b"]'))
-        features = _parsed(table, "arm_features", first, _ARM_FEATURES, "a JSON object of features by arm")
-        offers = _offers([ids or [] for ids in lists], list(features))
-    else:
-        offer, offers = np.zeros(len(table), np.int64), _offers([shown.unique().sort().to_list()], [None])
-    codes = {arm_id.strip(): code for code, arm_id in enumerate(offers.ids)}
-    codes |= {arm_id: code for code, arm_id in enumerate(offers.ids)}
-    arm = shown.replace_strict(codes, default=-1, return_dtype=pl.Int64).to_numpy()
-    place = offers.place(offer, arm) if codes else arm
-    table.refuse(pl.Series(place < 0), arm_column, "is not among this row's eligible `arms`; add it there")
-    return offers, offer, place
-
-
-def _offers(lists: list[list[str]], features: list[dict[str, Features] | None]) -> Offers:
-    codes = {arm_id: code for code, arm_id in enumerate(dict.fromkeys(chain.from_iterable(lists)))}
-    bare = np.fromiter(map(codes.__getitem__, chain.from_iterable(lists)), np.int64)
-    offers = Offers([Arm(id=arm_id) for arm_id in codes], bare, bare.copy(), np.array(list(map(len, lists))))
-    variants: dict[tuple[str, str], int] = {}
-    for start, ids, by_id in zip(offers.starts.tolist(), lists, features, strict=True):
-        for entry, arm_id in enumerate(ids if by_id else (), start):
-            if by_id and arm_id in by_id:
-                code = variants.setdefault((arm_id, repr(by_id[arm_id])), len(offers.arms))
-                offers.described[entry] = code
-                if code == len(offers.arms):
-                    offers.arms.append(Arm(id=arm_id, features=by_id[arm_id]))
-    return offers
-
-
-def _lookalikes(ids: list[str]) -> list[str]:
-    """A note on the first two ids that may be one arm spelt in two ways."""
-    seen: dict[str, str] = {}
-    for arm_id in ids:
-        if (other := seen.setdefault(normalize("NFKC", arm_id).casefold(), arm_id)) != arm_id:
-            return [f"{other!r} and {arm_id!r} count as two arms. If they are one, spell them alike."]
-    return []
-
-
-def _distinct(table: Table, names: list[str]) -> tuple[Ints, Ints]:
-    """A number for each row's combination of these columns, and the first row with each number."""
-    first_alike = pl.col("row").first().over(names)
-    cells = table.cells.select(pl.col(table.column(name)).alias(name) for name in names).with_row_index("row")
-    first, number = np.unique(cells.select(first_alike).to_series().to_numpy(), return_inverse=True)
-    return number, first
-
-
-def _parsed(
-    table: Table, name: str, rows: Ints, form: TypeAdapter[Parsed], what: str
-) -> Iterator[Parsed | None]:
-    column = table.find(name)
-    texts = table.cells[column].gather(rows).to_list() if column else [None] * len(rows)
-    for row, text in zip(rows.tolist(), texts, strict=True):
-        try:
-            yield form.validate_json(text) if text else None
-        except ValidationError:
-            raise table.error(row, name, f"is not {what}") from None
 
 
 def _read_chances(table: Table, name: str) -> Floats:

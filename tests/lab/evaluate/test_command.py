@@ -108,6 +108,7 @@ def test_another_systems_columns_can_be_named(run):
         (exported(rows(2)) + b'\n{"arm": ', "--seed=0", "line 4: unexpected end of data"),
         (exported(rows(2)) + b"[1]\n", "--seed=0", "line 3: [1] is not an object"),
         (exported(rows(2, arm="z")), "--seed=0", "line 1, column 'arm': 'z' is not among"),
+        (exported(rows(2, arm_features={"a": {"x": {}}})), "--seed=0", "arm_features of 'a': features.x"),
         (exported(rows(2, settled=False)), "--seed=0", "--include-open"),
         (exported(rows(2, state="cart")), "--seed=0", "journey"),
         (exported(rows(2)), "--arm=z", "no arm 'z'"),
