@@ -12,12 +12,12 @@ from armwise.api.app import create_app
 from armwise.config import Config
 from armwise.engine.worker import Worker
 from armwise.metrics import Metrics
-from armwise.store.durability import ReplicaCounts
+from armwise.store.connection.durability import ReplicaCounts
+from armwise.store.connection.link import Link
+from armwise.store.connection.topology import OneServer
+from armwise.store.connection.urls import Endpoint
 from armwise.store.entries import TICKS
 from armwise.store.keys import Keys
-from armwise.store.link import Link
-from armwise.store.topology import OneServer
-from armwise.store.urls import Endpoint
 
 
 class Api(httpx.AsyncClient):

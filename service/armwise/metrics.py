@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import get_args
 
 import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
+from armwise.messages import Mode, Outcome
 from armwise_policies.arrays import Floats
 
-MODES = ("pinned", "degraded", "sticky", "excluded", "preview", "holdout", "policy")
-OUTCOMES = ("accepted", "duplicate", "ignored", "unknown", "conflict", "expired", "invalid")
+MODES, OUTCOMES = get_args(Mode), get_args(Outcome)
 STORE_ERRORS = (
     "unreachable",
     "timeout",

@@ -1,10 +1,10 @@
 import asyncio
 
-from armwise.engine.harvest import Harvest
+from armwise.engine.learning.harvest import Harvest
 
 
 async def test_a_fold_that_another_worker_overtakes_and_trims_behind_starts_again(world, monkeypatch):
-    monkeypatch.setattr("armwise.engine.learner.Learner.wake", lambda self: None)
+    monkeypatch.setattr("armwise.engine.learning.learner.Learner.wake", lambda self: None)
     monkeypatch.setattr("armwise.engine.janitor.Janitor._visit", lambda self, desk: asyncio.sleep(0))
     quick, slow = await world.replica(log_megabytes=0), await world.replica(log_megabytes=0)
     await quick.define(arms=["a", "b"], reward={"window_seconds": 60})

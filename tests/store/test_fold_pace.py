@@ -2,7 +2,7 @@
 
 import pytest
 
-from armwise.engine.learner import Learner
+from armwise.engine.learning.learner import Learner
 
 
 @pytest.fixture

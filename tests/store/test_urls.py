@@ -1,7 +1,7 @@
 import pytest
 
 from armwise.errors import CannotStart
-from armwise.store.urls import parse_url
+from armwise.store.connection.urls import parse_url
 
 
 @pytest.mark.parametrize(

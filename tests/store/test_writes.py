@@ -4,7 +4,7 @@ import pytest
 
 from armwise.errors import CannotStart
 from armwise.store import keys, log
-from armwise.store.link import Link
+from armwise.store.connection.link import Link
 from armwise.store.shelf import Shelf
 
 
@@ -64,7 +64,7 @@ async def test_only_one_of_two_folds_of_the_same_events_is_stored(api):
 
 async def test_a_backlog_is_folded_page_by_page_with_each_reward_before_its_settling(world, api, monkeypatch):
     monkeypatch.setattr(log, "FOLD_BYTES", 200)
-    monkeypatch.setattr("armwise.engine.learner.Learner.wake", lambda self: None)
+    monkeypatch.setattr("armwise.engine.learning.learner.Learner.wake", lambda self: None)
     await api.define(arms=["a", "b"], reward={"window_seconds": 1000})
     decisions = [each for _ in range(5) for each in await api.choose_many(50)]
     await world.advance(500)
@@ -77,7 +77,7 @@ async def test_a_backlog_is_folded_page_by_page_with_each_reward_before_its_sett
 
 
 async def test_a_new_writer_takes_over_when_the_catalog_is_full(world, api, monkeypatch):
-    monkeypatch.setattr("armwise.engine.offers._MAX_ARMS", 10)
+    monkeypatch.setattr("armwise.engine.choosing.offers._MAX_ARMS", 10)
     await api.define()
     decisions = await api.choose_many([{"arms": [f"x{n}", f"y{n}"]} for n in range(30)])
 

@@ -8,8 +8,8 @@ from typing_extensions import TypedDict
 
 from armwise.api.problems import ProblemDocument, explain, parse
 from armwise.engine.engine import Engine
-from armwise.engine.messages import ChooseRequest, Decision, Receipt, RewardRequest
 from armwise.errors import Invalid, Overloaded, Problem
+from armwise.messages import ChooseRequest, Decision, Receipt, RewardRequest
 
 MAX_BATCH = 10_000
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from armwise.api import decisions, ofrep
 from armwise.api.problems import declared
-from armwise.engine.messages import ChooseRequest, Decision, Receipt, RewardRequest
+from armwise.messages import ChooseRequest, Decision, Receipt, RewardRequest
 
 
 class HotRoute(NamedTuple):

@@ -12,9 +12,9 @@ from starlette.responses import PlainTextResponse
 
 from armwise.api.problems import declared
 from armwise.api.routing import TheEngine
+from armwise.engine.outlook import Outlook, fullest
 from armwise.engine.standings import Standing, standings
 from armwise.errors import Unavailable
-from armwise.store.health import Memory
 
 router = APIRouter(tags=["monitoring"])
 
@@ -45,14 +45,14 @@ async def metrics(engine: TheEngine) -> Response:
         MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     else:
         registry.register(engine.worker.metrics.registry)
-    registry.register(_StoreCollector(await standings(engine.desks), engine.janitor.memory))
+    registry.register(_StoreCollector(await standings(engine.desks), fullest(engine.worker, engine.desks)))
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 class _StoreCollector(Collector):
     """Figures that come from the store, and so are the same from any worker and go with their experiment."""
 
-    def __init__(self, experiments: list[Standing], memory: Memory | None) -> None:
+    def __init__(self, experiments: list[Standing], memory: Outlook | None) -> None:
         self._experiments, self._memory = experiments, memory
 
     def collect(self) -> Iterator[Metric]:
@@ -83,9 +83,8 @@ class _StoreCollector(Collector):
                     leaders.add_metric([each.name, str(rank), arm.arm[:_LONGEST_LABEL]], getattr(arm, field))
             yield leaders
         if self._memory:
-            projected = self._memory.used + sum(each.growth for each in self._experiments)
             yield GaugeMetricFamily("armwise_store_used_bytes", "The store's memory.", self._memory.used)
             yield GaugeMetricFamily("armwise_store_limit_bytes", "Its limit, or 0.", self._memory.limit)
             yield GaugeMetricFamily(
-                "armwise_store_projected_bytes", "What traffic × window will need.", projected
+                "armwise_store_projected_bytes", "What traffic × window will need.", self._memory.projected
             )

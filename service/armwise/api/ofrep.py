@@ -8,8 +8,8 @@ from typing_extensions import TypedDict
 from armwise.api.decisions import Answer
 from armwise.api.problems import explain, parse
 from armwise.engine.engine import Engine
-from armwise.engine.messages import ChooseRequest, Decision
 from armwise.errors import Invalid, MalformedJson, MissingUser, Problem, UnknownExperiment
+from armwise.messages import ChooseRequest, Decision
 
 ErrorCode = Literal["PARSE_ERROR", "TARGETING_KEY_MISSING", "INVALID_CONTEXT", "FLAG_NOT_FOUND"]
 

@@ -61,7 +61,7 @@ def serve(config: Config, on_listening: Callable[[str], object] = lambda url: No
         logging.config.dictConfig(_LOGGING)
         listener = stack.enter_context(_listen(config))
         if config.redis_url is None:
-            from armwise.store.embedded import embedded_store
+            from armwise.store.embedded.server import embedded_store
 
             url = stack.enter_context(embedded_store(config.data_dir, config.store_megabytes))
             log.info("Keeping data in %s", config.data_dir.resolve())
@@ -120,7 +120,7 @@ def _worker_app(config: Config) -> Any:
     from armwise.api.app import create_app
     from armwise.engine.worker import Worker
     from armwise.metrics import Metrics
-    from armwise.store.link import Link
+    from armwise.store.connection.link import Link
 
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_follow, args=[parent], daemon=True).start()

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from armwise.engine.chooser import Chooser
-from armwise.engine.learner import Learner
-from armwise.engine.rewarder import Rewarder
+from armwise.engine.choosing.chooser import Chooser
+from armwise.engine.learning.learner import Learner
+from armwise.engine.rewarding.rewarder import Rewarder
 from armwise.engine.worker import Worker
 from armwise.store.shelf import Shelf
 

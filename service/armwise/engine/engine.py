@@ -1,8 +1,8 @@
 """The service without its HTTP: it hands each request to the desk of its experiment.
 
-/choose -> chooser  -+-> log -> replica (fold, swap) -> state
-/reward -> rewarder -+              |
-              chooser <- snapshot <-+
+/choose -> chooser  -+-> log -> mirror (fold, swap) -> state
+/reward -> rewarder -+             |
+             chooser <- snapshot <-+
 """
 
 import asyncio
@@ -14,12 +14,12 @@ from typing import TypeVar
 from armwise.engine.decision_ids import experiment_of
 from armwise.engine.desk import Desks
 from armwise.engine.janitor import Janitor
-from armwise.engine.messages import ChooseRequest, Decision, Receipt, RewardRequest
-from armwise.engine.rewarder import RECEIPTS
+from armwise.engine.rewarding.rewarder import RECEIPTS
 from armwise.engine.worker import Worker
 from armwise.errors import Invalid, Problem, Unavailable, UnknownExperiment
+from armwise.messages import ChooseRequest, Decision, Receipt, RewardRequest
+from armwise.store.connection.link import Purpose
 from armwise.store.definitions import Definition, Definitions
-from armwise.store.link import Purpose
 from armwise.store.registry import Registry
 from armwise_policies.analysis.results import Notice, Results
 from armwise_policies.experiment import Experiment
@@ -68,12 +68,12 @@ class Engine:
         return await _by_experiment(list(map(_experiment_to_reward, requests)), requests, self._reward)
 
     async def results(self, name: str) -> Results:
-        replica = self.desks[name].learner.replica
+        mirror = self.desks[name].learner.mirror
 
         def report(experiment: Experiment) -> Results:
-            assert replica.poll and replica.view
-            results = experiment.results({"expired": replica.poll.expired, "unknown": replica.poll.unknown})
-            results.warnings += _about_the_pin(replica.view.definition.pin, experiment.settings)
+            assert mirror.poll and mirror.view
+            results = experiment.results({"expired": mirror.poll.expired, "unknown": mirror.poll.unknown})
+            results.warnings += _about_the_pin(mirror.view.definition.pin, experiment.settings)
             return results
 
         return await self.read(name, report)
@@ -83,7 +83,7 @@ class Engine:
         learner = self.desks[name].learner
         await learner.view()
         try:
-            return await learner.replica.read(report)
+            return await learner.mirror.read(report)
         except UnknownExperiment:
             learner.leave()
             raise
@@ -95,7 +95,7 @@ class Engine:
         except Unavailable:
             if not self.desks:
                 raise
-            return sorted(name for name, desk in self.desks.items() if desk.learner.replica.view)
+            return sorted(name for name, desk in self.desks.items() if desk.learner.mirror.view)
 
     async def all_definitions(self) -> list[Definition]:
         names = await Registry(self.worker.link).names()

@@ -9,18 +9,16 @@ from contextlib import suppress
 from armwise.engine.desk import Desk, Desks
 from armwise.engine.worker import Worker
 from armwise.errors import CannotStart, Overloaded, Unavailable
+from armwise.store.connection.health import dangers, memory
+from armwise.store.connection.link import Purpose
+from armwise.store.connection.shard import Shard
 from armwise.store.definitions import Definitions
-from armwise.store.health import Memory, dangers, memory
-from armwise.store.link import Purpose
 from armwise.store.registry import Registry
-from armwise.store.shard import Shard
 
 log = logging.getLogger(__name__)
 
 _PERIOD = 1.0
 _VISITS_PER_PERIOD = 50
-_TIGHT = 0.8
-"""The share of a primary's memory limit from which no settled decision is kept."""
 
 
 class Janitor:
@@ -32,8 +30,6 @@ class Janitor:
         self._to_visit: list[str] = []
         self._listed: set[str] = set()
         self._examined: set[Shard] = set()
-        self.memory: Memory | None = None
-        """Of the fullest primary."""
 
     async def open_store(self) -> None:
         identity = await self._registry.open()
@@ -59,20 +55,17 @@ class Janitor:
     async def _watch_shards(self) -> None:
         shards = await self._worker.link.shards()
         self._examined.intersection_update(shards)
-        if found := [each for each in await asyncio.gather(*map(self._watch, shards)) if each]:
-            self.memory = max(found, key=lambda each: (each.share, each.used))
+        await asyncio.gather(*map(self._watch, shards))
 
-    async def _watch(self, shard: Shard) -> Memory | None:
-        link, found = self._worker.link, None
+    async def _watch(self, shard: Shard) -> None:
+        link = self._worker.link
         with suppress(Unavailable, Overloaded):
             if shard not in self._examined:
                 for danger in await dangers(link, shard, replicas=self._worker.config.redis_replicas):
                     log.warning(danger)
                 self._examined.add(shard)
-            found = await memory(link, shard)
-            shard.is_tight = found is not None and found.share > _TIGHT
+            shard.memory = await memory(link, shard)
             await link.ask(shard, purpose=Purpose.REWARDS)  # Its replicas are counted before any is lost.
-        return found
 
     async def _sweep(self) -> None:
         with suppress(Unavailable, Overloaded):  # In a Cluster, the other shards may well be there.

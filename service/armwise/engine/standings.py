@@ -4,7 +4,6 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from armwise.engine.desk import Desk, Desks
-from armwise.store.entries import TICKS
 from armwise_policies.analysis.results import ArmResult
 from armwise_policies.experiment import Experiment
 
@@ -14,8 +13,6 @@ _LEADERS = 3
 class Standing(NamedTuple):
     name: str
     lag: float
-    growth: float
-    """The store's memory that its open decisions will take beyond today's."""
     decisions: int
     rewards: int
     pending: int
@@ -28,12 +25,11 @@ async def standings(desks: Desks) -> list[Standing]:
 
 
 async def _standing(desk: Desk) -> Standing | None:
-    replica = desk.learner.replica
-    if replica.view is None or replica.poll is None:
+    mirror = desk.learner.mirror
+    if mirror.view is None or mirror.poll is None:
         return None
-    summary = await replica.glance(_summary)
-    growth = replica.ledger.growth(replica.poll.now / TICKS, replica.view.definition.settings.window)
-    return Standing(desk.name, replica.poll.lag, growth, *summary)
+    summary = await mirror.glance(_summary)
+    return Standing(desk.name, mirror.poll.lag, *summary)
 
 
 def _summary(experiment: Experiment) -> tuple[int, int, int, list[ArmResult]]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from armwise.config import Config
-from armwise.engine.pacer import Pacer
+from armwise.engine.learning.pacer import Pacer
 from armwise.metrics import Metrics
-from armwise.store.link import Link
+from armwise.store.connection.link import Link
 
 
 @dataclass

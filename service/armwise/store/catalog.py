@@ -10,9 +10,9 @@ from collections.abc import Iterable
 
 import msgpack
 
+from armwise.store.connection.link import Link, Purpose
 from armwise.store.entries import Address, Offer
 from armwise.store.keys import Keys
-from armwise.store.link import Link, Purpose
 from armwise_policies.arms import Arm, as_arm, described
 
 _KEPT_SECONDS = 60

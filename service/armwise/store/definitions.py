@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import orjson
 
 from armwise.errors import Conflict, UnknownExperiment
+from armwise.store.connection.link import Link, Purpose
 from armwise.store.entries import TICKS
 from armwise.store.keys import Keys
-from armwise.store.link import Link, Purpose
 from armwise.store.registry import Registry
 from armwise.store.users import BUCKETS
 from armwise_policies.settings import Settings

@@ -2,7 +2,7 @@
 
 armwise:{@}:store               hash    the storage format, and an id that tells one store from another
 armwise:{@}:experiments         set     their names
-armwise:replicas[:{N}]          hash    how many replicas a reward must reach; see durability.py
+armwise:replicas[:{N}]          hash    how many replicas a reward must reach; see connection/durability.py
 armwise:{name}:meta             hash    settings, pin, clock, cursors and lease; see lua/prelude.lua
 armwise:{name}:history          list    every revision of the settings
 armwise:{name}:log              stream  blocks of decisions and of rewards; see entries.py

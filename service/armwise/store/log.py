@@ -6,9 +6,9 @@ from secrets import token_hex
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from armwise.errors import UnknownExperiment
+from armwise.store.connection.link import Link, Purpose
 from armwise.store.entries import TICKS, Address, DecisionBlock
 from armwise.store.keys import Keys
-from armwise.store.link import Link, Purpose
 
 FOLD_BYTES = 2**21
 EXPORT_BYTES = 2**15

@@ -12,10 +12,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2s
 from typing import Any, NamedTuple
 
+from armwise.store.connection.link import Link, Purpose
 from armwise.store.definitions import Stale
 from armwise.store.entries import ADDRESS, STEP, Address, DecisionBlock, RewardBlock
 from armwise.store.keys import Keys
-from armwise.store.link import Link, Purpose
 
 RUN = 64
 _RUNS_PER_CALL = 500

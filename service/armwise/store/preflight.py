@@ -7,11 +7,11 @@ from redis.exceptions import AuthenticationError, NoPermissionError
 from armwise.config import Config
 from armwise.errors import CannotStart, Unavailable
 from armwise.metrics import Metrics
-from armwise.store.binaries import OLDEST
-from armwise.store.health import info
-from armwise.store.link import Link
+from armwise.store.connection.health import info
+from armwise.store.connection.link import Link
+from armwise.store.connection.topology import Mismatch
+from armwise.store.embedded.binaries import OLDEST
 from armwise.store.registry import Registry
-from armwise.store.topology import Mismatch
 
 
 async def check_store(config: Config) -> None:

@@ -4,7 +4,7 @@ from secrets import token_hex
 
 from armwise.errors import CannotStart
 from armwise.store import keys
-from armwise.store.link import Link, Purpose
+from armwise.store.connection.link import Link, Purpose
 
 FORMAT = 1
 """Covers every key in keys.py and the stored state. Raise it only together with a migration."""

@@ -1,8 +1,9 @@
 """One experiment's part of the store."""
 
 from armwise.store.catalog import Catalogs
+from armwise.store.connection.link import Link
+from armwise.store.connection.shard import Shard
 from armwise.store.keys import Keys
-from armwise.store.link import Link
 from armwise.store.log import Log
 from armwise.store.marks import Marks
 from armwise.store.users import Users
@@ -15,3 +16,8 @@ class Shelf:
         self.marks = Marks(link, self.keys)
         self.users = Users(link, self.keys)
         self.catalogs = Catalogs(link, self.keys)
+
+    @property
+    def shard(self) -> Shard | None:
+        """The primary that holds it, if that is known."""
+        return self.link.shard_of(self.keys.meta)

@@ -12,9 +12,9 @@ from struct import Struct
 from typing import NamedTuple
 from zlib import crc32
 
+from armwise.store.connection.link import Link, Purpose
 from armwise.store.entries import ADDRESS, Address
 from armwise.store.keys import Keys
-from armwise.store.link import Link, Purpose
 from armwise.store.user_ids import compact, spelt_out
 
 BUCKETS = 16_384

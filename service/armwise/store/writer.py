@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from secrets import randbelow
 
 from armwise.store.catalog import Catalog
+from armwise.store.connection.link import Link, Purpose
 from armwise.store.definitions import Definition, Stale
 from armwise.store.entries import TICKS, DecisionBlock
 from armwise.store.keys import Keys
-from armwise.store.link import Link, Purpose
 from armwise.store.marks import runs_in
 from armwise.store.users import Seat
 

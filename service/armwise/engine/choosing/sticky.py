@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from armwise.engine.messages import ChooseRequest
-from armwise.engine.proposal import Proposal
-from armwise.store.link import Purpose
+from armwise.engine.choosing.proposal import Proposal
+from armwise.messages import ChooseRequest
+from armwise.store.connection.link import Purpose
 from armwise.store.shelf import Shelf
 from armwise.store.users import Record, Seat
 

@@ -3,10 +3,10 @@
 import asyncio
 from dataclasses import dataclass
 
-from armwise.engine.columns import Accepted, Blocks, Columns
+from armwise.engine.learning.columns import Accepted, Blocks, Columns
 from armwise.store.catalog import Catalog
+from armwise.store.connection.link import Purpose
 from armwise.store.entries import TICKS, Address, DecisionBlock
-from armwise.store.link import Purpose
 from armwise.store.log import Poll
 from armwise.store.marks import Run, earnings, runs_in
 from armwise.store.shelf import Shelf

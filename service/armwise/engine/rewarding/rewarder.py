@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import compress
 
-from armwise.engine.learner import Learner
-from armwise.engine.messages import Receipt, RewardRequest
-from armwise.engine.replica import Lost, View
-from armwise.engine.targets import Targets
+from armwise.engine.learning.learner import Learner
+from armwise.engine.learning.mirror import Lost, View
+from armwise.engine.rewarding.targets import Targets
 from armwise.engine.worker import Worker
 from armwise.errors import Invalid, Unavailable
 from armwise.group_commit import GROUP_SIZE, GroupCommit
+from armwise.messages import Receipt, RewardRequest
+from armwise.store.connection.link import Purpose
 from armwise.store.definitions import Stale
 from armwise.store.entries import STEP, Address
-from armwise.store.link import Purpose
 from armwise.store.marks import Mark
 from armwise.store.shelf import Shelf
 from armwise_policies.events import FINAL

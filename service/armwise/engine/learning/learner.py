@@ -1,16 +1,16 @@
-"""Runs a replica's rounds while its experiment is in use, and lets it sleep otherwise."""
+"""Runs a mirror's rounds while its experiment is in use, and lets it sleep otherwise."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Callable
 
-from armwise.engine.pacer import PERIOD
-from armwise.engine.replica import Lost, Replica, View
+from armwise.engine.learning.mirror import Lost, Mirror, View
+from armwise.engine.learning.pacer import PERIOD
 from armwise.engine.worker import Worker
 from armwise.errors import Overloaded, Unavailable, UnknownExperiment
+from armwise.store.connection.link import Purpose
 from armwise.store.definitions import Definitions
-from armwise.store.link import Purpose
 from armwise.store.log import Claim, Poll
 from armwise.store.shelf import Shelf
 
@@ -24,7 +24,7 @@ _ROUNDS_AT_LEISURE = 20
 class Learner:
     def __init__(self, worker: Worker, shelf: Shelf, on_gone: Callable[[], object]) -> None:
         self._worker, self._name, self._on_gone = worker, shelf.name, on_gone
-        self.replica = Replica(worker, shelf)
+        self.mirror = Mirror(worker, shelf)
         self.trouble: Unavailable | None = None
         """Why the store is out of reach. Requests do not try it again until a round has got through."""
         self.gone = False
@@ -38,7 +38,7 @@ class Learner:
 
     async def view(self) -> View:
         """The present view. After a sleep it is first brought up to date, if that is quick."""
-        if self.gone or self.replica.view is None:
+        if self.gone or self.mirror.view is None:
             await self._open()
         outdated = not self.awake or isinstance(self.trouble, Lost)  # A lost one may have been made again.
         self.wake()
@@ -47,8 +47,8 @@ class Learner:
             timer = asyncio.get_running_loop().call_later(PERIOD, self._round_over.set)
             await self._round_over.wait()
             timer.cancel()
-        assert self.replica.view
-        return self.replica.view
+        assert self.mirror.view
+        return self.mirror.view
 
     def wake(self) -> None:
         self._awake_until = time.monotonic() + _AWAKE_SECONDS
@@ -62,7 +62,7 @@ class Learner:
     async def tend(self, claim: Claim = "if_free") -> Poll | None:
         """One round that nobody waits for, so a failure gives None."""
         try:
-            if self.replica.view is None:  # First a snapshot, so that not even a failing fold stops /choose.
+            if self.mirror.view is None:  # First a snapshot, so that not even a failing fold stops /choose.
                 await self.reload()
             return await self._round(claim)
         except (Unavailable, Overloaded, UnknownExperiment):
@@ -90,12 +90,12 @@ class Learner:
             await self.reload()
             self.gone = False
         finally:
-            if self.replica.view is None:
+            if self.mirror.view is None:
                 self._on_gone()
 
     async def _round(self, claim: Claim) -> Poll:
         try:
-            poll = await self.replica.round(claim)
+            poll = await self.mirror.round(claim)
         except Unavailable as error:
             self.trouble = error
             raise
@@ -109,7 +109,7 @@ class Learner:
 
     async def _run(self) -> None:
         """Until requests have stopped, and all that they wrote has been folded by someone."""
-        steps, written, at_leisure = self.replica.steps, 0, _ROUNDS_AT_LEISURE
+        steps, written, at_leisure = self.mirror.steps, 0, _ROUNDS_AT_LEISURE
         try:
             while not self.gone:
                 in_use, spent = time.monotonic() < self._awake_until, steps.spent

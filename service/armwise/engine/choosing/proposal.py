@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from armwise.engine.messages import ChooseRequest, Decision, Mode
+from armwise.messages import ChooseRequest, Decision, Mode
 from armwise.store.entries import Address, Offer
 from armwise_policies.arms import Arm
 

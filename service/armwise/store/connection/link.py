@@ -12,13 +12,13 @@ from redis import exceptions
 from armwise.config import Config
 from armwise.errors import Unavailable
 from armwise.metrics import Metrics
-from armwise.store.durability import ReplicaCounts, Unreplicated
-from armwise.store.lane import FAILURES, Argument, Call
-from armwise.store.lane import Purpose as Purpose
+from armwise.store.connection.durability import ReplicaCounts, Unreplicated
+from armwise.store.connection.lane import FAILURES, Argument, Call
+from armwise.store.connection.lane import Purpose as Purpose
+from armwise.store.connection.shard import Shard
+from armwise.store.connection.topology import TOPOLOGIES, Cluster, Topology
+from armwise.store.connection.urls import Endpoint, parse_url
 from armwise.store.scripts import script
-from armwise.store.shard import Shard
-from armwise.store.topology import TOPOLOGIES, Cluster, Topology
-from armwise.store.urls import Endpoint, parse_url
 
 log = logging.getLogger(__name__)
 
@@ -61,12 +61,13 @@ class Link:
         looking = self._topology.look_again()
         if not self._topology.shards and (error := await asyncio.shield(looking)):
             raise self._failure(error) from error
-        return list(self._topology.shards.values())
+        return self.known_shards()
 
-    def is_tight(self, key: str) -> bool:
-        """Whether the primary that holds this key is near its memory limit."""
-        shard = self._topology.shard_of(key)
-        return shard is not None and shard.is_tight
+    def shard_of(self, key: str) -> Shard | None:
+        return self._topology.shard_of(key)
+
+    def known_shards(self) -> list[Shard]:
+        return list(self._topology.shards.values())
 
     def delays(self, key: str) -> tuple[float, float]:
         """`Lane.delays` for the decisions of the experiment with this key."""

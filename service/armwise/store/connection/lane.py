@@ -10,7 +10,7 @@ from redis import exceptions
 from redis.asyncio.connection import AbstractConnection
 
 from armwise.group_commit import GroupCommit
-from armwise.store.patience import Patience
+from armwise.store.connection.patience import Patience
 from armwise.store.scripts import Script
 
 Argument = str | bytes | int

@@ -6,12 +6,12 @@ No mode serves an arm that the request did not offer.
 
 import numpy as np
 
-from armwise.engine.messages import ChooseRequest
-from armwise.engine.offers import Offers
-from armwise.engine.proposal import Proposal
-from armwise.engine.replica import View
-from armwise.engine.sticky import Returning, Seating
+from armwise.engine.choosing.offers import Offers
+from armwise.engine.choosing.proposal import Proposal
+from armwise.engine.choosing.sticky import Returning, Seating
+from armwise.engine.learning.mirror import View
 from armwise.errors import Invalid, MissingUser
+from armwise.messages import ChooseRequest
 from armwise.store.entries import COULD_BE_HELD_OUT, HOLDOUT, RECORDED, SLATE
 from armwise_policies.enrolment import Enrolment, enrol
 

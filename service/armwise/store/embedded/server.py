@@ -23,7 +23,7 @@ import redis
 
 from armwise.errors import CannotStart
 from armwise.store import keys
-from armwise.store.binaries import Binary, choose_binary
+from armwise.store.embedded.binaries import Binary, choose_binary
 from armwise.store.registry import FORMAT
 
 log = logging.getLogger(__name__)

@@ -2,17 +2,17 @@
 
 from itertools import islice
 
-from armwise.engine.allowance import Allowance
-from armwise.engine.learner import Learner
-from armwise.engine.messages import ChooseRequest, Decision
-from armwise.engine.modes import Modes
-from armwise.engine.pen import Pen
-from armwise.engine.proposal import Proposal
-from armwise.engine.replica import View
-from armwise.engine.sticky import Seating
+from armwise.engine.choosing.allowance import Allowance
+from armwise.engine.choosing.modes import Modes
+from armwise.engine.choosing.proposal import Proposal
+from armwise.engine.choosing.recorder import Recorder
+from armwise.engine.choosing.sticky import Seating
+from armwise.engine.learning.learner import Learner
+from armwise.engine.learning.mirror import View
 from armwise.engine.worker import Worker
 from armwise.errors import Invalid, Problem, Unavailable
 from armwise.group_commit import GroupCommit
+from armwise.messages import ChooseRequest, Decision
 from armwise.store.definitions import Stale
 from armwise.store.shelf import Shelf
 
@@ -29,7 +29,7 @@ class Chooser(GroupCommit[ChooseRequest, Decision | Problem]):
     def __init__(self, worker: Worker, shelf: Shelf, learner: Learner) -> None:
         super().__init__(self._answer)
         self._worker, self._shelf, self._learner = worker, shelf, learner
-        self._pen: Pen | None = None
+        self._recorder: Recorder | None = None
         self._allowance, self._others_wait = Allowance(shelf), False
 
     async def _answer(self, requests: list[ChooseRequest]) -> list[Decision | Problem]:
@@ -71,19 +71,19 @@ class Chooser(GroupCommit[ChooseRequest, Decision | Problem]):
             await seating.look_up()
             if self._allowance.used_up:
                 return {}
-        if self._pen is None or not self._pen.serves(view):
-            self._pen = Pen(self._shelf, view, self._worker.rng, self._pen)
-        pen = self._pen
-        modes = Modes(view, pen.offers, self._worker.rng, seating, degraded=degraded)
-        proposals, replies = _propose(requests, modes, pen, seating)
-        pen.draws.fill(proposals, view.snapshot)
+        if self._recorder is None or not self._recorder.serves(view):
+            self._recorder = Recorder(self._shelf, view, self._worker.rng, self._recorder)
+        recorder = self._recorder
+        modes = Modes(view, recorder.offers, self._worker.rng, seating, degraded=degraded)
+        proposals, replies = _propose(requests, modes, recorder, seating)
+        recorder.draws.fill(proposals, view.snapshot)
         recorded = [each for each in proposals if each.flags]
-        if not degraded and not await pen.record(recorded, seating):
+        if not degraded and not await recorder.record(recorded, seating):
             return {}
         if view.definition.settings.policy.journey:
-            await pen.link_steps(recorded, self._allowance.left)
+            await recorder.link_steps(recorded, self._allowance.left)
 
-        arms, counts = pen.offers.catalog.arms, self._worker.metrics.modes
+        arms, counts = recorder.offers.catalog.arms, self._worker.metrics.modes
         for proposal in proposals:
             if not proposal.decision_id:
                 proposal.decision_id = view.ids.off_the_record()
@@ -93,7 +93,7 @@ class Chooser(GroupCommit[ChooseRequest, Decision | Problem]):
 
 
 def _propose(
-    requests: Requests, modes: Modes, pen: Pen, seating: Seating | None
+    requests: Requests, modes: Modes, recorder: Recorder, seating: Seating | None
 ) -> tuple[list[Proposal], Replies]:
     """Proposals for as many requests as fit in one write, and errors for the bad ones among them."""
     proposals, named = [], 0
@@ -108,6 +108,6 @@ def _propose(
             continue
         if seating:
             seating.admit(proposals[-1])
-        if request.arms and ((named := named + len(request.arms)) > _ARMS_PER_WRITE or pen.offers.full):
+        if request.arms and ((named := named + len(request.arms)) > _ARMS_PER_WRITE or recorder.offers.full):
             break
     return proposals, errors

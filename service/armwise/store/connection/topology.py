@@ -9,10 +9,10 @@ from typing import Any
 from redis import exceptions
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
-from armwise.store.durability import ReplicaCounts
-from armwise.store.lane import FAILURES, Call, Lane
-from armwise.store.shard import Shard
-from armwise.store.urls import Endpoint, RedisUrl
+from armwise.store.connection.durability import ReplicaCounts
+from armwise.store.connection.lane import FAILURES, Call, Lane
+from armwise.store.connection.shard import Shard
+from armwise.store.connection.urls import Endpoint, RedisUrl
 
 _SECONDS_TO_ANSWER = 0.6
 _SECONDS_BETWEEN_LOOKS = 0.1

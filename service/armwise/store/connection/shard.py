@@ -1,8 +1,22 @@
 """One primary, which holds all the experiments or, in a Cluster, some of them."""
 
-from armwise.store.durability import DurableLane, ReplicaCounts
-from armwise.store.lane import Connect, Lane, Purpose
-from armwise.store.urls import Endpoint
+from typing import NamedTuple
+
+from armwise.store.connection.durability import DurableLane, ReplicaCounts
+from armwise.store.connection.lane import Connect, Lane, Purpose
+from armwise.store.connection.urls import Endpoint
+
+_TIGHT = 0.8
+
+
+class Memory(NamedTuple):
+    used: int
+    limit: int
+    """0 if there is none."""
+
+    @property
+    def share(self) -> float:
+        return self.used / self.limit if self.limit else 0.0
 
 
 class Shard:
@@ -13,8 +27,13 @@ class Shard:
             Purpose.REWARDS: DurableLane(connect, counts),
             Purpose.BACKGROUND: Lane(connect, Purpose.BACKGROUND.value),
         }
-        self.is_tight = False
+        self.memory: Memory | None = None
+        """As last seen, if the server tells."""
+
+    @property
+    def is_tight(self) -> bool:
         """Near its memory limit, when settled decisions are dropped at once rather than kept for export."""
+        return self.memory is not None and self.memory.share > _TIGHT
 
     async def close(self) -> None:
         for lane in self.lanes.values():

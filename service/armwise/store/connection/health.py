@@ -1,19 +1,7 @@
 """What a primary says about its own memory and settings."""
 
-from typing import NamedTuple
-
-from armwise.store.link import Link, Purpose
-from armwise.store.shard import Shard
-
-
-class Memory(NamedTuple):
-    used: int
-    limit: int
-    """0 if there is none."""
-
-    @property
-    def share(self) -> float:
-        return self.used / self.limit if self.limit else 0.0
+from armwise.store.connection.link import Link, Purpose
+from armwise.store.connection.shard import Memory, Shard
 
 
 async def info(link: Link, shard: Shard, *sections: str) -> dict[str, str]:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from armwise.engine.messages import RewardRequest
-from armwise.engine.replica import View
+from armwise.engine.learning.mirror import View
 from armwise.errors import Invalid
+from armwise.messages import RewardRequest
+from armwise.store.connection.link import Purpose
 from armwise.store.entries import SLATE, Address, DecisionBlock
-from armwise.store.link import Purpose
 from armwise.store.shelf import Shelf
 from armwise_policies.enrolment import enrol
 

@@ -10,14 +10,14 @@ from struct import pack
 import numpy as np
 import orjson
 
-from armwise.engine.draws import Draws
-from armwise.engine.offers import Offers
-from armwise.engine.proposal import Proposal
-from armwise.engine.replica import View
-from armwise.engine.sticky import Seating
+from armwise.engine.choosing.draws import Draws
+from armwise.engine.choosing.offers import Offers
+from armwise.engine.choosing.proposal import Proposal
+from armwise.engine.choosing.sticky import Seating
+from armwise.engine.learning.mirror import View
 from armwise.errors import Problem
+from armwise.store.connection.link import Purpose
 from armwise.store.entries import BLOCK_SIZE, STEP, Address, DecisionBlock, decision_key
-from armwise.store.link import Purpose
 from armwise.store.marks import Mark
 from armwise.store.shelf import Shelf
 from armwise.store.users import Record
@@ -36,10 +36,12 @@ _COLUMNS = attrgetter(
 )
 
 
-class Pen:
+class Recorder:
     """A writer, the codes that it has given out, and the draws made in them. All are replaced together."""
 
-    def __init__(self, shelf: Shelf, view: View, rng: np.random.Generator, previous: "Pen | None") -> None:
+    def __init__(
+        self, shelf: Shelf, view: View, rng: np.random.Generator, previous: "Recorder | None"
+    ) -> None:
         self._marks, self._definition, self._ids = shelf.marks, view.definition, view.ids
         redis_ahead = previous._writer.redis_ahead if previous else 0.0
         self._writer: Writer = Writer(shelf.link, shelf.keys, view.definition, redis_ahead)

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple, TypeVar
 
 from armwise.config import MEGABYTE
 from armwise.engine.decision_ids import DecisionIds
-from armwise.engine.harvest import Harvest
-from armwise.engine.ledger import Ledger
-from armwise.engine.pacer import Steps
+from armwise.engine.learning.harvest import Harvest
+from armwise.engine.learning.ledger import Ledger
+from armwise.engine.learning.pacer import Steps
 from armwise.engine.worker import Worker
 from armwise.errors import Unavailable, UnknownExperiment
 from armwise.store.definitions import Definition, Definitions
+from armwise.store.entries import TICKS
 from armwise.store.log import Claim, Poll
 from armwise.store.registry import Registry
 from armwise.store.shelf import Shelf
@@ -39,7 +40,7 @@ class View(NamedTuple):
     snapshot: Snapshot
 
 
-class Replica:
+class Mirror:
     def __init__(self, worker: Worker, shelf: Shelf) -> None:
         self._worker, self._shelf = worker, shelf
         self.view: View | None = None
@@ -55,6 +56,13 @@ class Replica:
         self._glances: dict[object, Any] = {}
         self._one_round = asyncio.Lock()
         self._rng = worker.rng.spawn(1)[0]
+
+    @property
+    def growth(self) -> float:
+        """The store's memory that its open decisions will take beyond today's."""
+        if self.view is None or self.poll is None:
+            return 0.0
+        return self.ledger.growth(self.poll.now / TICKS, self.view.definition.settings.window)
 
     async def round(self, claim: Claim) -> Poll:
         """Catch up with the store, and fold a page of the log if the claim is granted."""
@@ -132,9 +140,8 @@ class Replica:
             self._worker.metrics.reward_delay.observe_all(rewarded.arrived - rewarded.of.time)
 
     async def _trim(self, definition: Definition, poll: Poll) -> None:
-        up_to, last_decision = self.ledger.droppable(
-            all_settled=self._worker.link.is_tight(self._shelf.keys.meta)
-        )
+        shard = self._shelf.shard
+        up_to, last_decision = self.ledger.droppable(all_settled=shard is not None and shard.is_tight)
         if self._token and up_to > poll.trimmed:
             await self._shelf.log.trim(definition.secret, up_to, last_decision)
 

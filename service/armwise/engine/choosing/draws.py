@@ -6,9 +6,9 @@ from itertools import cycle
 
 import numpy as np
 
-from armwise.engine.messages import ChooseRequest
-from armwise.engine.offers import Offers, as_codes
-from armwise.engine.proposal import Proposal
+from armwise.engine.choosing.offers import Offers, as_codes
+from armwise.engine.choosing.proposal import Proposal
+from armwise.messages import ChooseRequest
 from armwise.store.entries import Offer
 from armwise_policies.policies.base import Policy
 from armwise_policies.snapshot import Ask, Snapshot

@@ -20,7 +20,7 @@ from typing import Any
 from redis import exceptions
 from redis.crc import key_slot
 
-from armwise.store.lane import Call, Connect, Lane, Purpose
+from armwise.store.connection.lane import Call, Connect, Lane, Purpose
 from armwise.store.scripts import script
 
 _COUNTS = "armwise:replicas"

@@ -1,0 +1,1 @@
+"""From the log to a snapshot. `learner.py` says when, and `mirror.py` how."""

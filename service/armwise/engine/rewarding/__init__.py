@@ -1,0 +1,1 @@
+"""/reward: from a request to a mark on its decision. Start at `rewarder.py`."""
