@@ -6,6 +6,11 @@ COPY lab lab
 COPY service service
 RUN python -m venv --without-pip /opt/armwise \
  && python -m pip --python /opt/armwise/bin/python install --no-cache-dir --constraint constraints.txt .
+# Half of that serves only `simulate` and `evaluate`, which need no server, so the image does without them.
+RUN python -m pip --python /opt/armwise/bin/python uninstall --yes \
+      polars polars-runtime-32 matplotlib contourpy fonttools kiwisolver pillow \
+ && rm /opt/armwise/lib/python*/site-packages/armwise/cli/commands/simulate.py \
+       /opt/armwise/lib/python*/site-packages/armwise/cli/commands/evaluate.py
 # The libraries' own tests, and a graph module that comes with the embedded store's server, are never used.
 RUN find /opt/armwise -depth \( -name tests -type d -o -name falkordb.so \) -exec rm -r {} + \
  && mkdir /src/empty

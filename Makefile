@@ -30,6 +30,7 @@ lint: $(VENV)/.system
 bench: $(VENV)/.test
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.speed --tenfold
+	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.footprint
 	$(BIN)/python -m benchmarks.commands
 

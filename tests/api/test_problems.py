@@ -88,3 +88,11 @@ async def test_a_body_sent_as_curl_does_by_default_is_read_as_json(api):
     chosen = await api.post("/choose", content=b'{"experiment": "new", "context": null}', headers=form)
 
     assert (created.status_code, chosen.json()["arm"]) == (201, "a")
+
+
+async def test_a_body_saved_on_windows_is_read_and_an_empty_one_is_named(api):
+    saved = await api.post("/choose", content='{\r\n"experiment": "e"}\r\n'.encode("utf-8-sig"))
+    empty = await api.put("/experiments/e")
+
+    assert saved.json()["mode"] == "policy"
+    assert (empty.status_code, empty.json()["detail"]) == (400, "body: it is empty; send a JSON object")

@@ -90,12 +90,11 @@ def test_the_admin_key_is_asked_for_and_kept_until_signing_out(tmp_path, visit):
             press(page, "Sign in")
             expect(page.locator("main")).to_contain_text(answer)
         page.reload()
-        page.context.route(
-            "**/docs", lambda route: route.fulfill(body="Stands in for another site's scripts")
-        )
         with page.context.expect_page() as opened:
             page.get_by_role("link", name="API", exact=True).click()
-        assert opened.value.evaluate("sessionStorage.length") == 0
+        expect(opened.value.get_by_text("/choose/batch")).to_be_visible()
+        loaded = opened.value.evaluate("performance.getEntriesByType('resource').map(each => each.name)")
+        assert all(url.startswith(service.url) for url in loaded)
         press(page, "Sign out")
         expect(page.get_by_label("Admin key")).to_be_visible()
 

@@ -62,9 +62,14 @@ def test_its_user_is_not_root_owns_only_the_volume_and_can_read_the_rest(image):
 
 
 def test_what_was_pruned_leaves_it_small_and_the_other_commands_working(image):
-    done = image.run("armwise", "simulate", "broken-toes", "--runs", "2", "--decisions", "50", "--jobs", "1")
-    assert done.returncode == 0, done.stderr
-    assert (image.workdir / "broken-toes.png").exists()
+    with Container(image, ARMWISE_ADMIN_KEY="key") as container:
+        url = f"http://127.0.0.1:{container.port}"
+        container.call("PUT", "/experiments/pruned", {})
+        for words in (["export", "pruned", "--url", url], ["loadtest", url, "--duration", "0.2"]):
+            done = image.run("armwise", *words, ARMWISE_ADMIN_KEY="key")
+            assert done.returncode == 0, done.stderr
+    assert image.run("python", "-c", "import armwise_lab.demo").returncode == 0
+    assert "simulate " not in image.run("armwise", "--help").stdout
     megabytes = sum(path.lstat().st_size for path in (image.root / "opt").rglob("*")) / 1e6
     print(f"{megabytes:.0f} MB on top of the base image")
-    assert megabytes < 600
+    assert megabytes < 300

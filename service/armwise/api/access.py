@@ -19,10 +19,10 @@ _API_PATHS = {"/choose", "/choose/batch", "/reward", "/reward/batch", "/metrics"
 
 
 def level_needed(path: str) -> Level:
-    """A path that is not named here needs the admin key. The dashboard's files hold no data."""
+    """A path that is not named here needs the admin key. The pages' own files hold no data."""
     if path in _API_PATHS or path.startswith("/ofrep/"):
         return Level.API
-    return Level.OPEN if path in _OPEN_PATHS or path.startswith("/dashboard/") else Level.ADMIN
+    return Level.OPEN if path in _OPEN_PATHS or path.startswith(("/dashboard/", "/docs/")) else Level.ADMIN
 
 
 class Access:

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
 
 from armwise import __version__
 from armwise.api import dashboard, experiments, exports, monitoring, openapi
@@ -22,12 +23,13 @@ def create_app(worker: Worker) -> Front:
         async with engine.running():
             yield
 
-    app = FastAPI(
+    app = FastAPIOffline(  # The docs' page is given the admin key, so it loads nothing from another site.
         title="armwise",
         version=__version__,
         description="Ask /choose what to show, and tell /reward what happened.",
         lifespan=lifespan,
         redoc_url=None,
+        static_url="/docs/files",
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
     )

@@ -1,5 +1,6 @@
 """Errors as RFC 9457 problem documents that name the field and the fix."""
 
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from decimal import Decimal
 from difflib import get_close_matches
@@ -34,7 +35,7 @@ class ProblemDocument(BaseModel):
 def parse(model: type[Body], body: bytes) -> Body:
     """The body as JSON, whatever its content type says."""
     try:
-        return model.__pydantic_validator__.validate_json(body)
+        return model.__pydantic_validator__.validate_json(body.removeprefix(BOM_UTF8))
     except ValidationError as error:
         raise explain(error, model) from None
 
@@ -42,7 +43,8 @@ def parse(model: type[Body], body: bytes) -> Body:
 def explain(error: ValidationError, model: type[BaseModel]) -> Problem:
     errors = error.errors(include_url=False, include_context=False)
     if errors[0]["type"] == "json_invalid":
-        return MalformedJson(f"body: {errors[0]['msg']}")
+        empty = not errors[0]["input"]
+        return MalformedJson(f"body: {'it is empty; send a JSON object' if empty else errors[0]['msg']}")
     return Invalid(_describe(errors, list(model.model_fields)))
 
 
