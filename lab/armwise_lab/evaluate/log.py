@@ -93,12 +93,9 @@ class Log:
         return bool(np.isin(self.reward, (0, 1)).all())
 
     def contexts(self, rows: Ints) -> list[Features | None]:
-        """For rows that lie close together."""
         if self.context is None:
             return [None] * len(rows)
-        first = int(rows.min())
-        texts = self.context[first : int(rows.max()) + 1].to_list()
-        return [texts[row] and orjson.loads(texts[row]) for row in (rows - first).tolist()]
+        return [text and orjson.loads(text) for text in self.context.gather(rows).to_list()]
 
     def check_contexts(self) -> None:
         """Of rows from all over the log. To check each would cost more than a policy's work on it."""

@@ -6,7 +6,7 @@ category or a tag a checksum of its text. Keys are the same in every process, an
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 from zlib import crc32
 
 import numpy as np
@@ -31,21 +31,15 @@ def is_amount(keys: Ints) -> Bools:
     return keys & 0xFFFFFFFF == 0
 
 
-def _key(name: str, category: str | bool | None) -> int:
-    lower = 0 if category is None else crc32(repr(category).encode()) | 1
-    return (crc32(name.encode()) >> 1 | 1) << 32 | lower
+class _Keys(dict[str | tuple[str, object], int]):
+    """By an amount's name, or by a name and a category. A plain lookup is quicker than `lru_cache`."""
 
-
-class _Keys(dict[str, dict[Any, int]]):
-    """Remembers keys by name and category. Each request passes through here twice, so it must be quick."""
-
-    learned = 0
-
-    def learn(self, name: str, category: Any) -> int:
-        self.learned += 1
-        if self.learned % _REMEMBERED == 0:
+    def __missing__(self, term: str | tuple[str, object]) -> int:
+        if len(self) >= _REMEMBERED:
             self.clear()
-        return self.setdefault(name, {}).setdefault(category, _key(name, category))
+        name, lower = (term, 0) if isinstance(term, str) else (term[0], crc32(repr(term[1]).encode()) | 1)
+        self[term] = key = (crc32(name.encode()) >> 1 | 1) << 32 | lower
+        return key
 
 
 _keys = _Keys()
@@ -64,21 +58,15 @@ class Terms:
     @classmethod
     def of(cls, rows: Iterable[Features | None]) -> Self:
         ends, keys, amounts = [0], [], []
-        known, learn = _keys, _keys.learn
         for features in rows:
             for name, value in features.items() if features else ():
                 if type(value) is float or type(value) is int:
                     amounts.append(value)
-                    value = None
-                elif value is None:
-                    continue
+                    keys.append(_keys[name])
                 elif type(value) is list:
-                    keys += [known.get(name, {}).get(tag) or learn(name, tag) for tag in value]
-                    continue
-                try:
-                    keys.append(known[name][value])
-                except KeyError:
-                    keys.append(learn(name, value))
+                    keys += [_keys[name, tag] for tag in value]
+                elif value is not None:
+                    keys.append(_keys[name, value])
             ends.append(len(keys))
         bounds = np.array(ends)
         lengths = (bounds[1:] - bounds[:-1]).astype(np.int16)
