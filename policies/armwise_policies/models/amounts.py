@@ -71,19 +71,21 @@ class Sizes:
     """Each arm's mean size of a reward that is not 0, in the unit of the amounts."""
 
     def __init__(self, amounts: Amounts, rewards: Floats, extra: Floats) -> None:
+        """`extra` is how many rewards' worth of size each arm owes to its times and slots."""
         means, scatter = amounts.moments(rewards)
         self.rewards, self.means = rewards, means / np.maximum(1 + extra / (rewards + 1e-9), 1e-6)
 
+        # What is typical is averaged over the arms, each with a say that levels off, so the leader has one.
         say = rewards / (rewards + _BORROWED_REWARDS) + 1e-100
         magnitude = np.sqrt(say @ (self.means**2 + scatter / np.maximum(rewards, 1)) / say.sum()) or 1.0
         freedom = np.maximum(rewards - 1, 0)
         # Until rewards have been seen to differ, one may be off by as much as its size.
         shared = scatter.sum() / (freedom.sum() + 1e-9) + magnitude**2 * 0.25 ** freedom.sum()
         self.variances = (scatter + _BORROWED_REWARDS * shared) / (freedom + _BORROWED_REWARDS) + 1e-60
-        self.magnitude = max(magnitude, 1e-30)
-        guess = Population(say @ self.means / say.sum(), _SIZE_SPREAD * self.magnitude)
-        means, precisions = sample_of(np.array([self.means, rewards / self.variances]))
-        self.population = Population.learn(means, precisions, guess, doubt=self.magnitude)
+        magnitude = max(magnitude, 1e-30)
+        guess = Population(say @ self.means / say.sum(), _SIZE_SPREAD * magnitude)
+        means, precisions = sample_of(self.means, rewards / self.variances)
+        self.population = Population.learn(means, precisions, guess, doubt=magnitude)
 
     def posterior(self, rows: Ints, widening: float = 1.0) -> Normal:
         population = self.population._replace(deviation=self.population.deviation * widening)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from armwise_policies.arrays import Floats
+from armwise_policies.arrays import Floats, Ints
 from armwise_policies.models.cells import REWARDS, SHOWN, SIZE, SIZED, Cells, Places
 from armwise_policies.models.delays import Arrivals
 from armwise_policies.models.levels import Fitted, Levels, Observed
@@ -14,6 +14,24 @@ _LEAST_DISPERSION = 0.02
 _SURPRISE_OF_A_RISE = 7.0
 """A rise counts once it makes the data e⁷ times likelier."""
 _MOST_WATCHED = 1000
+
+
+class Evidence(NamedTuple):
+    """By arm: counts that can be read as those of a plain binomial trial."""
+
+    decisions: Floats
+    rewards: Floats
+
+    @classmethod
+    def doubted(cls, decisions: Floats, rewards: Floats, doubt: Floats) -> "Evidence":
+        """Both cut down until the rate's relative variance, (1 − rate)/rewards, has grown by `doubt`."""
+        decisions = np.maximum(decisions, rewards)
+        missed = (decisions - rewards + 1) / (decisions + 1)
+        excess = 1 + doubt * rewards / np.maximum(missed, np.sqrt(doubt))
+        return cls(decisions / excess, rewards / excess)
+
+    def of(self, rows: Ints) -> "Evidence":
+        return Evidence(self.decisions[rows], self.rewards[rows])
 
 
 class Exposure(NamedTuple):
@@ -35,6 +53,14 @@ class Exposure(NamedTuple):
     def plain(cls, decisions: Floats, placed: Floats) -> "Exposure":
         nothing = np.zeros(len(decisions))
         return cls(decisions, nothing, placed, nothing, nothing, nothing)
+
+    def evidence(self, rewards: Floats) -> Evidence:
+        return Evidence.doubted(self.decisions, rewards, self.doubt)
+
+    def current_evidence(self, rewards: Floats) -> Evidence:
+        """Without what came before an arm's rate clearly rose."""
+        rewards = np.maximum(rewards - self.outdated_rewards, 0)
+        return Evidence.doubted(self.decisions - self.outdated_decisions, rewards, self.doubt)
 
 
 def exposure_of_chances(cells: Cells, places: Places, arrivals: Arrivals, levels: Levels) -> Exposure:
@@ -71,15 +97,16 @@ def _before_a_rise(places: Places, fitted: Fitted, rewards: Floats) -> Floats:
     When the leader fades, the levels take that for a quiet spell, and it shows as a rise of the others.
     """
     # Cells are in order of time, so the last ones name the arms that are still served.
-    watched = np.unique(places.arm[places.bucket >= places.buckets // 2][-8 * _MOST_WATCHED :])[
-        -_MOST_WATCHED:
-    ]
+    recent = places.arm[places.bucket >= places.buckets // 2][-8 * _MOST_WATCHED :]
+    watched = np.unique(recent)[-_MOST_WATCHED:]
+    # Running totals by watched arm and bucket. All other arms go to one more line, which is dropped.
     line = np.full(places.arms, len(watched))
     line[watched] = np.arange(len(watched))
     cell, size = line[places.arm] * places.buckets + places.bucket, (len(watched) + 1) * places.buckets
     by_bucket = np.array([np.bincount(cell, column, size) for column in (fitted.trials, rewards)])
     earlier = by_bucket.reshape(2, -1, places.buckets)[:, :-1].cumsum(axis=2)
     trials, total = earlier[:, :, -1:]
+    # The log likelihood ratio of two rates, before and after each bucket, if the first is the lower.
     expected = np.minimum(earlier[0] / (trials + 1e-200), 1 - 1e-9) * total
     fewer = np.minimum(earlier[1], expected)
     surprise = special.rel_entr(fewer, expected) + special.rel_entr(total - fewer, total - expected)

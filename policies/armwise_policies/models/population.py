@@ -15,9 +15,9 @@ _LOG_CHANCES = -2.5 * np.log1p(_LOG_MULTIPLES**2)
 _MOST_SAMPLED = 1000
 
 
-def sample_of(columns: Floats) -> Floats:
-    """Enough of the arms, which are the columns, to learn their population from."""
-    return columns[:, :: max(columns.shape[1] // _MOST_SAMPLED, 1)]
+def sample_of(*by_arm: Floats) -> list[Floats]:
+    """Enough of the arms to learn their population from."""
+    return [values[:: max(len(values) // _MOST_SAMPLED, 1)] for values in by_arm]
 
 
 class Population(NamedTuple):
@@ -26,7 +26,11 @@ class Population(NamedTuple):
 
     @classmethod
     def learn(cls, values: Floats, precisions: Floats, guess: "Population", doubt: float) -> "Population":
-        """From one noisy value an arm. `doubt` is the standard deviation of the guess at the mean."""
+        """From one noisy value an arm. `doubt` is the standard deviation of the guess at the mean.
+
+        Given a deviation τ, each value is normal about the mean with the variance τ² + 1/precision. `fits` is
+        the log posterior of each τ with the mean integrated out, and the result averages over them.
+        """
         variances = (guess.deviation * np.exp(_LOG_MULTIPLES[:, None])) ** 2
         kept = 1 / (1 + variances * precisions)
         weights, gaps = precisions * kept, values - guess.mean

@@ -1,5 +1,6 @@
 """Each arm's reward per decision: the evidence that every experiment keeps."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -11,16 +12,16 @@ from armwise_policies.arrays import Floats, Ints, grown
 from armwise_policies.codec import stored
 from armwise_policies.events import Decisions, Events, Rewarded
 from armwise_policies.knowledge import Knowledge, Model
+from armwise_policies.models.amount_belief import AmountBelief
 from armwise_policies.models.amounts import Amounts
-from armwise_policies.models.belief import Belief
+from armwise_policies.models.belief import Belief, Seen
 from armwise_policies.models.cells import REWARDS, SHOWN, SIZED, Cells
 from armwise_policies.models.delays import Clock, arrivals, usual_delay
 from armwise_policies.models.exposure import Exposure, exposure_of_chances, with_sizes
 from armwise_policies.models.levels import Levels
 from armwise_policies.rules import Rules
 
-__all__ = ["Belief", "Rates"]
-
+_DECISIONS, _REWARDED, _WITNESSED = range(3)
 _DELAYS_TO_MATURE = 8
 _MOST_IDLE_ARMS = 200
 
@@ -32,7 +33,7 @@ class Rates(Model):
 
     clock: Clock = field(default_factory=Clock)
     counts: Floats = field(default_factory=lambda: np.zeros((0, 3)))
-    """By arm: decisions, those of them with a reward that is not 0, and those of any arm since it came."""
+    """By arm: the columns of `Seen`."""
     banked: Floats = field(default_factory=lambda: np.zeros((0, 2)))
     """By arm: the `decisions` and `placed` of its exposure that no cell holds any longer."""
     amounts: Amounts = field(default_factory=Amounts)
@@ -50,14 +51,14 @@ class Rates(Model):
         self._advance(events.now, rules)
         if decided := events.decided:
             weight = self._weight(decided, rules)
-            self.counts[:, 0] += np.bincount(decided.row, weight, len(arms))
+            self.counts[:, _DECISIONS] += np.bincount(decided.row, weight, len(arms))
             self.cells.add_decisions(decided, weight)
             self.slates |= bool(decided.slot.any())
         for rewarded in events.rewarded:
             self._add_rewards(rewarded, rules)
         if crowded := self.cells.crowded:
             self._coarsen(rules)
-        self.exposure = self._fit(rules) if self.keep_fitted or self.slates else None
+        self.exposure = np.array(self._fit(rules)) if self.keep_fitted or self.slates else None
         if crowded and len(arms) > _MOST_IDLE_ARMS:
             self._bank_idle_arms(rules)
 
@@ -67,22 +68,21 @@ class Rates(Model):
         self.cells.forget(rows)
 
     def belief(self, knowledge: Knowledge, rules: Rules) -> Belief:
-        length = len(knowledge.arms) + 1
-        decisions, rewards, witnessed = grown(self.counts, length).T
-        amounts = None if rules.binary else self.amounts.padded(length)
-        exposure = partial(self._frozen()._fit, rules) if self.exposure is None else self.exposure.view
-        decisions = Exposure(*exposure()).placed if self.slates else decisions
-        return Belief(
-            knowledge.arms.copy(),
-            decisions,
-            np.maximum(rewards, 0),
-            np.maximum(witnessed, 0),
-            amounts,
-            exposure,
-        )
+        length, fit = len(knowledge.arms) + 1, self._fit_on_demand(rules)
+        decisions, rewards, witnessed = np.maximum(grown(self.counts, length).T, 0)
+        seen = Seen(fit().placed if self.slates else decisions, rewards, witnessed)
+        if rules.binary:
+            return Belief(knowledge.arms.copy(), seen, fit)
+        return AmountBelief(knowledge.arms.copy(), seen, fit, self.amounts.padded(length))
 
-    def _frozen(self) -> "Rates":
-        """A copy to fit later, whatever is folded meanwhile."""
+    def _fit_on_demand(self, rules: Rules) -> Callable[[], Exposure]:
+        """The fit as of now, whatever is folded before it is asked for."""
+        if self.exposure is not None:
+            return partial(Exposure, *self.exposure)
+        return partial(self._copy()._fit, rules)
+
+    def _copy(self) -> "Rates":
+        """Of all that a fold changes in place. It is several times quicker than `deepcopy`."""
         parts = {
             name: copy(getattr(self, name)) for name in ("clock", "counts", "banked", "levels", "size_levels")
         }
@@ -106,8 +106,8 @@ class Rates(Model):
         before, after = rewarded.before, rewarded.before + rewarded.value
         weight, delay = self._weight(rewarded.of, rules), rewarded.arrived - rewarded.of.time
         gained = weight * ((after != 0) * 1.0 - (before != 0))
-        self.counts[:, 1] += np.bincount(rewarded.of.row, gained, len(self.counts))
-        self.counts[:, 2] += gained.sum()
+        self.counts[:, _REWARDED] += np.bincount(rewarded.of.row, gained, len(self.counts))
+        self.counts[:, _WITNESSED] += gained.sum()
         self.cells.add_rewards(rewarded.of, delay, gained)
         if not rules.binary:
             self.amounts.add(rewarded.of.row, before, after, weight)
@@ -133,7 +133,7 @@ class Rates(Model):
         halfway = self.cells.starts[len(self.cells.starts) // 2]
         idle = self.cells.idle_since(min(halfway, self._final_before(rules)))
         if len(idle) > _MOST_IDLE_ARMS:
-            decisions = self.counts[:, 0]
+            decisions = self.counts[:, _DECISIONS]
             exposure = (
                 Exposure.plain(decisions, decisions) if self.exposure is None else Exposure(*self.exposure)
             )
@@ -141,8 +141,8 @@ class Rates(Model):
             self.banked[idle] = np.array([exposure.decisions[idle], exposure.placed[idle]]).T
             self.cells.forget(idle)
 
-    def _fit(self, rules: Rules) -> Floats:
-        """The arrays of an `Exposure`, with one more row than there are arms."""
+    def _fit(self, rules: Rules) -> Exposure:
+        """With one more row than there are arms."""
         cells, length = self.cells, len(self.counts) + 1
         whole = np.array(Exposure.plain(*grown(self.banked, length).T))
         places = cells.places()
@@ -155,7 +155,7 @@ class Rates(Model):
             )
             if len(cells.sums) > SIZED:
                 fitted = with_sizes(
-                    fitted, cells, places, self.amounts.variation(self.counts[:, 1]), self.size_levels
+                    fitted, cells, places, self.amounts.variation(self.counts[:, _REWARDED]), self.size_levels
                 )
         whole[:, places.rows] += fitted
-        return whole
+        return Exposure(*whole)

@@ -11,12 +11,12 @@ from armwise_policies.arm_table import ArmTable
 from armwise_policies.arms import Arm
 from armwise_policies.arrays import Floats
 from armwise_policies.knowledge import Knowledge
-from armwise_policies.models.belief import _trusted
 from armwise_policies.models.context.links import USUAL_CHANCE, Linear, Link, Logistic
 from armwise_policies.models.context.scorer import Scorer, observed
 from armwise_policies.models.context.scores import Scores
 from armwise_policies.models.context.tastes import Tastes
 from armwise_policies.models.context.terms import Terms
+from armwise_policies.models.priors import Priors
 from armwise_policies.models.rates import Rates
 from armwise_policies.rules import Rules
 from armwise_policies.snapshot import Ask, PerArm
@@ -36,7 +36,7 @@ class _Priors(NamedTuple):
 
     def trusted(self, stated: Floats, *, found: Floats) -> Floats:
         """The weight that is left, if the prior states one rate and those decisions show another."""
-        return _trusted(np.array([stated, self.weight]), self.heard, self.heard * found)[1]
+        return Priors(stated, self.weight).trusted(self.heard, self.heard * found).weight
 
 
 class Belief:
@@ -52,7 +52,7 @@ class Belief:
         self._always_rewarded = (
             not rules.binary
             and self.rewards > self.decisions / 2  # Which spares most experiments a fit of the rates.
-            and knowledge.model(Rates).belief(knowledge, rules)._always_rewarded
+            and knowledge.model(Rates).belief(knowledge, rules).always_rewarded
         )
         heard = np.zeros(len(table) + 1)
         heard[tastes.chance.seats.row] = tastes.chance.seats.heard

@@ -10,7 +10,8 @@ from armwise_policies.arms import Arm
 from armwise_policies.distributions import Beta, Normal
 from armwise_policies.fields import Number
 from armwise_policies.knowledge import Knowledge
-from armwise_policies.models.rates import Belief, Rates
+from armwise_policies.models.belief import Belief
+from armwise_policies.models.rates import Rates
 from armwise_policies.policies.base import Policy
 from armwise_policies.rules import Rules
 

@@ -17,7 +17,8 @@ from armwise_policies.arrays import Floats
 from armwise_policies.distributions import Distribution, UpperHalf
 from armwise_policies.fields import Share
 from armwise_policies.knowledge import Knowledge
-from armwise_policies.models.rates import Belief, Rates
+from armwise_policies.models.belief import Belief
+from armwise_policies.models.rates import Rates
 from armwise_policies.policies.bandits.posteriors import Bayesian
 from armwise_policies.rules import Rules
 from armwise_policies.snapshot import DRAWS, Ask, PerArm, Snapshot
