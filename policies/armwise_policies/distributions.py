@@ -1,9 +1,11 @@
 """Independent distributions, one for each arm, and the probability that each arm's draw is the highest."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.polynomial import chebyshev
 from scipy import special
 
 from armwise_policies.arrays import Floats
@@ -12,6 +14,7 @@ _DEVIATIONS = np.linspace(-5, 5, 31)
 _SHARED_POINTS = 48
 _MOST_EXACT_ARMS = 200
 _MOST_EVALUATIONS = 120_000
+_MOST_EXACT_QUANTILES, _NODES = 2000, chebyshev.chebpts1(16)
 
 
 class Distribution(ABC):
@@ -125,7 +128,18 @@ class Beta(Distribution):
         return rng.beta(self.alpha[:, None], self.beta[:, None], (len(self.alpha), size))
 
     def quantile(self, level: float) -> Floats:
-        return special.betaincinv(self.alpha, self.beta, level)
+        """Interpolated for thousands of arms, to about 10⁻⁴ deviations: an exact one takes 1 to 3 µs."""
+        if len(self.alpha) <= _MOST_EXACT_QUANTILES:
+            return special.betaincinv(self.alpha, self.beta, level)
+
+        def score(alpha: Floats, beta: Floats) -> Floats:
+            """How far the quantile lies from the outline's mean, in its deviations, which varies little."""
+            odds = special.betaincinv(alpha, beta, level) / special.betaincinv(beta, alpha, 1 - level)
+            outline = Beta(alpha, beta).outline()
+            return (np.log(odds) - outline.mean) / outline.deviation
+
+        outline = self.outline()
+        return special.expit(outline.mean + outline.deviation * _interpolated(score, self.alpha, self.beta))
 
     def scaled(self, spread: float) -> "Beta":
         return Beta(self.alpha / spread**2, self.beta / spread**2)
@@ -135,3 +149,24 @@ class Beta(Distribution):
         a, b = 1 / (9 * self.alpha[:, None]), 1 / (9 * self.beta[:, None])
         root = np.cbrt(a / b) * np.exp(points.clip(-300, 300) / 3)
         return ((1 - b) * root - (1 - a)) / np.sqrt(b * root**2 + a)
+
+
+def _interpolated(function: Callable[[Floats, Floats], Floats], x: Floats, y: Floats) -> Floats:
+    """A smooth function of two positive numbers, from its values at Chebyshev nodes.
+
+    They are laid out in the inverse fourth roots, which suits a function that levels off for large numbers.
+    """
+
+    def along(values: Floats) -> tuple[Floats, Floats]:
+        """The nodes that span these values, and (values, nodes): each node's weight in each value."""
+        roots, degree = values**-0.25, len(_NODES) - 1
+        middle, radius = (roots.max() + roots.min()) / 2, np.ptp(roots) / 2 + 1e-9
+        to_nodes = np.linalg.inv(chebyshev.chebvander(_NODES, degree))
+        return (middle + radius * _NODES) ** -4, chebyshev.chebvander(
+            (roots - middle) / radius, degree
+        ) @ to_nodes
+
+    (x_nodes, x_weights), (y_nodes, y_weights) = along(x), along(y)
+    table = function(*np.meshgrid(x_nodes, y_nodes, indexing="ij"))
+    interpolated: Floats = np.einsum("ij,ij->i", x_weights @ table, y_weights)
+    return interpolated

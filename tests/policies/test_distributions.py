@@ -54,3 +54,11 @@ def test_among_many_arms_the_shares_match_the_wins_of_draws():
     posterior = Beta(1.0 + rewards, 201.0 - rewards)
     wins = np.bincount(posterior.draws(10_000, rng).argmax(axis=0), minlength=300) / 10_000
     assert posterior.probability_best() == pytest.approx(wins, abs=0.015)
+
+
+@pytest.mark.parametrize("level", [0.025, 0.975])
+@pytest.mark.parametrize("most", [1, 100, 1e7])
+def test_the_quantiles_of_thousands_of_arms_match_scipy(level, most):
+    alpha, beta = most ** np.random.default_rng(0).random((2, 3000)) * [[0.5], [20]]
+    error = Beta(alpha, beta).quantile(level) - stats.beta.ppf(level, alpha, beta)
+    assert np.abs(error / stats.beta.std(alpha, beta)).max() < 1e-3

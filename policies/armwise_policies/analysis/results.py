@@ -1,6 +1,7 @@
 """The shape of an experiment's results."""
 
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
@@ -24,24 +25,34 @@ class Counts(BaseModel):
     reward_sum: float
 
 
-class MetricResult(BaseModel):
+# These two are plain dataclasses, which are made ten times as fast as models, since there may be 10,000.
+@dataclass(slots=True)
+class MetricResult:
     rewards: int
     reward_sum: float
     mean: float | None = None
-    interval: Interval | None = Field(None, description="Null while `mean` is only the average so far.")
+    interval: Annotated[
+        Interval | None, Field(description="Null while `mean` is only the average so far.")
+    ] = None
     lift: Lift | None = None
     difference: Bounds | None = None
 
 
-class ArmResult(Counts):
+@dataclass(slots=True)
+class ArmResult:
+    decisions: int
+    rewards: int
+    reward_sum: float
     arm: str
     mean: float
     interval: Interval
     probability_best: float
-    settled_mean: Bounds | None = Field(None, description="The mean over the arm's own closed windows.")
+    settled_mean: Annotated[
+        Bounds | None, Field(description="The mean over the arm's own closed windows.")
+    ] = None
     lift: Lift | None = None
-    difference: Bounds | None = Field(None, description="The lift in the reward's own unit.")
-    metrics: dict[str, MetricResult] = Field(default_factory=dict)
+    difference: Annotated[Bounds | None, Field(description="The lift in the reward's own unit.")] = None
+    metrics: dict[str, MetricResult] = field(default_factory=dict)
 
 
 class HoldoutResult(Counts):

@@ -21,6 +21,14 @@ class Totals:
     by_outcome: dict[str, Floats] = field(default_factory=dict)
     """By metric, "" for the reward: (1 + arms, 3). Row 0 sums the retired arms; only "" counts `SHOWN`."""
 
+    @property
+    def rewards(self) -> int:
+        return int(self.overall()[REWARDS])
+
+    @property
+    def pending(self) -> int:
+        return self.decisions - self.settled
+
     def fold(self, events: Events, arms: int) -> None:
         if decided := events.decided:
             self.decisions += _count(decided)
@@ -44,8 +52,8 @@ class Totals:
         table = grown(self.by_outcome.get(metric, np.zeros((1, 3))), int(rows.max(initial=0)) + 2)
         return np.where(rows[:, None] >= 0, table[rows + 1], 0.0)
 
-    def retired(self, metric: str = "") -> Floats:
-        row: Floats = self.by_outcome.get(metric, np.zeros((1, 3)))[0]
+    def retired(self) -> Floats:
+        row: Floats = self.by_outcome.get("", np.zeros((1, 3)))[0]
         return row
 
     def overall(self, metric: str = "") -> Floats:

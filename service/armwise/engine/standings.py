@@ -1,10 +1,9 @@
 """How each experiment stands, as far as this worker has seen, for monitoring."""
 
-from heapq import nlargest
 from typing import NamedTuple
 
 from armwise.engine.desk import Desk, Desks
-from armwise_policies.analysis.results import ArmResult
+from armwise_policies.analysis.arm_results import Leader, leaders
 from armwise_policies.experiment import Experiment
 
 _LEADERS = 3
@@ -16,7 +15,7 @@ class Standing(NamedTuple):
     decisions: int
     rewards: int
     pending: int
-    leaders: list[ArmResult]
+    leaders: list[Leader]
 
 
 async def standings(desks: Desks) -> list[Standing]:
@@ -32,7 +31,6 @@ async def _standing(desk: Desk) -> Standing | None:
     return Standing(desk.name, mirror.poll.lag, *summary)
 
 
-def _summary(experiment: Experiment) -> tuple[int, int, int, list[ArmResult]]:
-    results = experiment.results()
-    leaders = nlargest(_LEADERS, results.arms, key=lambda arm: arm.probability_best)
-    return results.decisions, results.rewards, results.pending, leaders
+def _summary(experiment: Experiment) -> tuple[int, int, int, list[Leader]]:
+    totals, leading = experiment.totals, leaders(experiment.knowledge, experiment.settings, _LEADERS)
+    return totals.decisions, totals.rewards, totals.pending, leading
