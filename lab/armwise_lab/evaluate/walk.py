@@ -91,6 +91,6 @@ def _ask(candidate: Candidate, situations: Situations, model: RewardModel, answe
     shape = len(situations.examples), *means.shape[1:]
     probabilities = np.broadcast_to(candidate.probabilities(situations), shape)
     at = situations.of_row, log.slot[rows]
-    answered = probabilities.any(axis=2)[at]
+    answered = probabilities[at].any(axis=1)
     answers.chance[rows] = np.where(answered, probabilities[*at, log.place[rows]], np.nan)
     answers.predicted[rows] = np.vecdot(probabilities, means)[at]
