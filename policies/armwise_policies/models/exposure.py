@@ -8,7 +8,8 @@ from scipy import special
 from armwise_policies.arrays import Floats, Ints
 from armwise_policies.models.cells import REWARDS, SHOWN, SIZE, SIZED, Cells, Places
 from armwise_policies.models.delays import Arrivals
-from armwise_policies.models.levels import Fitted, Levels, Observed
+from armwise_policies.models.levels import Fitted, Levels
+from armwise_policies.models.likelihood import Observed
 
 _LEAST_DISPERSION = 0.02
 _SURPRISE_OF_A_RISE = 7.0
