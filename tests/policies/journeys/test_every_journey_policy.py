@@ -8,7 +8,7 @@ from armwise_policies.arms import Arm
 from armwise_policies.experiment import Experiment
 from armwise_policies.fields import MAX_STATES
 from armwise_policies.models.journeys import transitions
-from armwise_policies.policies.journeys import base
+from armwise_policies.policies.journeys import plan
 from armwise_policies.snapshot import Ask
 
 
@@ -94,7 +94,7 @@ def test_states_past_the_limit_are_served_but_not_kept(scripted, kind):
 
 
 def test_the_rarest_pairs_and_moves_make_room(scripted, kind, monkeypatch):
-    for module, name in ((transitions, "MAX_PAIRS"), (transitions, "MAX_MOVES"), (base, "MAX_PAIRS")):
+    for module, name in ((transitions, "MAX_PAIRS"), (transitions, "MAX_MOVES"), (plan, "MAX_PAIRS")):
         monkeypatch.setattr(module, name, 5)
     script = scripted(kind, epsilon=0)
     teach_funnel(script)

@@ -9,8 +9,9 @@ from armwise_policies.arm_table import ArmTable
 from armwise_policies.arrays import Floats, Ints
 from armwise_policies.codec import stored
 from armwise_policies.events import Events, Stepped
+from armwise_policies.models.journeys.clock import TINY
 from armwise_policies.models.journeys.mdp import Mdp, state_values
-from armwise_policies.models.journeys.visits import TINY, Evidence, Visits
+from armwise_policies.models.journeys.visits import Evidence, Visits
 
 
 @dataclass
@@ -64,7 +65,7 @@ class TemporalDifferences(ActionValues):
         place = pairs.find(visits.keys(events.stepped.of))
         next_state = visits.find_states(events.stepped.next_state)
         kept = (place >= 0) & (next_state >= 0)
-        weight = visits.weight(events.stepped.of)[kept]
+        weight = visits.clock.weight(events.stepped.of)[kept]
         targets = self._targets(events.stepped, next_state, visits, evidence, arms)[kept]
         fresh = np.bincount(place[kept], weight, len(pairs)).astype(np.float64)
         mean = np.bincount(place[kept], weight * targets, len(pairs)) / np.maximum(fresh, TINY)

@@ -13,11 +13,12 @@ from armwise_policies.arm_table import ArmTable
 from armwise_policies.arrays import Floats, Ints
 from armwise_policies.codec import stored
 from armwise_policies.events import Decisions, Events, Stepped
-from armwise_policies.fields import MAX_LIVE_ARMS
 from armwise_policies.models.journeys.action_values import ActionValues
+from armwise_policies.models.journeys.clock import TINY
+from armwise_policies.models.journeys.keys import row_of
 from armwise_policies.models.journeys.mdp import Mdp
 from armwise_policies.models.journeys.table import Table, scrambled
-from armwise_policies.models.journeys.visits import TINY, Evidence, Visits
+from armwise_policies.models.journeys.visits import Evidence, Visits
 
 MAX_FOLLOWED = 5_000
 _NEGLIGIBLE = 1e-3
@@ -28,7 +29,7 @@ _SUMMED = ("reward", "open", "rewards", "arrivals")
 @stored("returns")
 @dataclass
 class Returns(ActionValues):
-    """A return that may still grow counts as far as its age suggests, as in `visits.py`."""
+    """A return that may still grow counts as far as its age suggests, as in `clock.py`."""
 
     steps: Table = field(default_factory=Table, compare=False)
     """Under scrambled decision keys, which a column holds exactly."""
@@ -64,8 +65,9 @@ class Returns(ActionValues):
         steps, pairs = self.steps, visits.pairs
         waited = steps["tail_arrivals"] - steps["time"] * steps["tail_rewards"]
         delay = max(waited.sum(), 0) / max(steps["tail_rewards"].sum(), TINY)
-        ripe = 1 - visits.awaited(steps["time"], delay)
+        ripe = 1 - visits.clock.awaited(steps["time"], delay)
         place, weight = self._pairs(visits)
+        # A place of -1 goes to bin 0, which is dropped.
         count = pairs["returns"] + np.bincount(place + 1, weight * ripe, len(pairs) + 1)[1:]
         total = (
             pairs["return_sum"] + np.bincount(place + 1, weight * steps["tail_reward"], len(pairs) + 1)[1:]
@@ -73,7 +75,7 @@ class Returns(ActionValues):
         return (total + self.most(visits, evidence)) / (count + 1)
 
     def forget(self, rows: Ints) -> None:
-        self.steps["pair"][np.isin(self.steps["pair"] % MAX_LIVE_ARMS, rows)] = -1
+        self.steps["pair"][np.isin(row_of(self.steps["pair"].astype(np.int64)), rows)] = -1
 
     def _follow(self, names: Ints, pairs: Ints, time: Floats) -> None:
         new = self.steps.find(names) < 0
@@ -86,7 +88,7 @@ class Returns(ActionValues):
         """Join followed steps to their next ones, taking up again any that were dropped meanwhile."""
         stepped = stepped.where((self.steps.find(_names(stepped.of)) >= 0) & stepped.next_state.astype(bool))
         names = scrambled(stepped.next_key)
-        self._follow(names, visits.next_keys(stepped, arms), np.full(len(names), visits.now))
+        self._follow(names, visits.next_keys(stepped, arms), np.full(len(names), visits.clock.now))
         self.steps["next"][self.steps.find(_names(stepped.of))] = names
 
     def _bank(self, visits: Visits) -> None:
@@ -114,7 +116,7 @@ class Returns(ActionValues):
 
     def _pairs(self, visits: Visits) -> tuple[Ints, Floats]:
         """Each followed step's pair, or -1, and how little it has faded."""
-        return visits.pairs.find(self.steps["pair"].astype(np.int64)), visits.faded(self.steps["time"])
+        return visits.pairs.find(self.steps["pair"].astype(np.int64)), visits.clock.faded(self.steps["time"])
 
 
 def _names(decisions: Decisions) -> Ints:

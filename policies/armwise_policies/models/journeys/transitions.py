@@ -8,12 +8,14 @@ from armwise_policies.arm_table import ArmTable
 from armwise_policies.arrays import Bools, Floats, Ints
 from armwise_policies.codec import stored
 from armwise_policies.events import Decisions, Events, Stepped
-from armwise_policies.fields import MAX_LIVE_ARMS, MAX_STATES
+from armwise_policies.fields import MAX_STATES
 from armwise_policies.knowledge import Model
 from armwise_policies.models.journeys.action_values import ActionValues
+from armwise_policies.models.journeys.clock import TINY
+from armwise_policies.models.journeys.keys import row_of
 from armwise_policies.models.journeys.mdp import Mdp
 from armwise_policies.models.journeys.table import Table
-from armwise_policies.models.journeys.visits import MAX_PAIRS, TINY, Evidence, Visits
+from armwise_policies.models.journeys.visits import MAX_PAIRS, Evidence, Visits
 from armwise_policies.rules import Rules
 
 MAX_MOVES = 200_000
@@ -48,7 +50,7 @@ class Transitions(Model):
         self._trim()
 
     def forget(self, rows: Ints) -> None:
-        self.visits.pairs.keep(~np.isin(self.visits.pairs.keys % MAX_LIVE_ARMS, rows))
+        self.visits.pairs.keep(~np.isin(row_of(self.visits.pairs.keys), rows))
         self._drop_loose_moves()
         if self.action_values:
             self.action_values.forget(rows)
@@ -79,7 +81,7 @@ class Transitions(Model):
         pair, target = self.visits.keys(stepped.of), self.visits.find_states(stepped.next_state)
         kept = (target >= 0) & (self.visits.pairs.find(pair) >= 0)
         place = self.moves.admit((pair * MAX_STATES + target)[kept])
-        self.moves.add("count", place, self.visits.weight(stepped.of)[kept])
+        self.moves.add("count", place, self.visits.clock.weight(stepped.of)[kept])
 
     def _trim(self) -> None:
         pairs = self.visits.pairs

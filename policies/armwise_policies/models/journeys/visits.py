@@ -1,12 +1,19 @@
 """How often each pair of a state and an arm was served, what it paid, and how often the journey went on.
 
-Neither a missing reward nor a journey given up is ever reported, and waiting for the window would learn too
-late. So a decision of age t counts as 1 − exp(−t / τ) of a visit, τ being the mean delay seen in its state,
-for rewards and for steps apart. What has arrived or settled counts in full, so any error passes.
+Feedback that is still awaited is left out, as `clock.py` says, by each state's own delays, for rewards and
+for steps apart. What has arrived or settled counts in full, so any error passes. The columns:
+
+    pairs   served, settled, rewarded      decisions: all, those whose window closed, those that paid
+            resolved, moved                those known to have ended or gone on, and those that went on
+            reward, reward_squares         sums over the decisions' totals
+            reward_awaited, step_awaited   the part of `served` whose feedback is yet to come
+            round                          its state's round when it was last served
+    states  decisions, round, largest      a round is a fold that served it; the largest total earned
+            rewards, reward_delays         how many arrived, and the sum of their delays
+            steps, step_delays             the same for next steps
 """
 
 from dataclasses import dataclass, field
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +22,12 @@ from armwise_policies.arm_table import ArmTable
 from armwise_policies.arrays import Bools, Floats, Ints, Objects
 from armwise_policies.codec import stored
 from armwise_policies.events import ABANDONED, Decisions, Events, Rewarded, Settled, Stepped
-from armwise_policies.fields import MAX_LIVE_ARMS, MAX_STATES
+from armwise_policies.fields import MAX_STATES
+from armwise_policies.models.journeys.clock import TINY, Clock
+from armwise_policies.models.journeys.keys import look_up, pair_keys, state_of
 from armwise_policies.models.journeys.table import Table
 
 MAX_PAIRS = 100_000
-TINY = 1e-12
 _IDLE_ROUNDS = 100
 """After this many folds in which its state was served and it was not, an arm may no longer be on offer."""
 _FADING = (
@@ -46,20 +54,10 @@ class Evidence(NamedTuple):
         return np.minimum(self.reward_visits, self.step_visits)
 
 
-def pair_keys(state: Ints, row: Ints) -> Ints:
-    """Negative if the state or the arm is unknown."""
-    return np.where(row < 0, -1, state * MAX_LIVE_ARMS + row)
-
-
-def _look_up(places: dict[str, int], names: Objects) -> Ints:
-    return np.fromiter(map(places.get, names.tolist(), repeat(-1)), np.int64, len(names))
-
-
 @stored("journey_visits")
 @dataclass
 class Visits:
-    now: float = 0.0
-    half_life: float = np.inf
+    clock: Clock = field(default_factory=Clock)
     index: dict[str, int] = field(default_factory=dict)
     """Each state's place in `states`."""
     states: Table = field(default_factory=Table)
@@ -80,19 +78,17 @@ class Visits:
 
     def advance(self, now: float, half_life: float | None) -> float:
         """Let time pass. Returns the factor by which evidence has faded."""
-        elapsed, self.now = max(now - self.now, 0.0), max(now, self.now)
-        self.half_life = half_life or np.inf
-        state = self.pairs.keys // MAX_LIVE_ARMS
+        elapsed, state = self.clock.advance(now, half_life), state_of(self.pairs.keys)
         for kind in ("reward", "step"):
-            self.pairs[f"{kind}_awaited"] *= np.exp(-elapsed / self.delay(kind))[state]
-        if (fade := 0.5 ** (elapsed / self.half_life)) < 1:
+            self.pairs[f"{kind}_awaited"] *= np.exp(-elapsed / self._delay(kind))[state]
+        if (fade := 0.5 ** (elapsed / self.clock.half_life)) < 1:
             for name in _FADING:
                 self.pairs[name] *= fade
         return fade
 
     def evidence(self) -> Evidence:
         pairs = self.pairs
-        state = pairs.keys // MAX_LIVE_ARMS
+        state = state_of(pairs.keys)
         known = np.maximum(np.maximum(pairs["settled"], pairs["rewarded"]), TINY)
         reward_visits = np.maximum(pairs["served"] - pairs["reward_awaited"], known)
         step_visits = np.maximum(pairs["served"] - pairs["step_awaited"], np.maximum(pairs["resolved"], TINY))
@@ -118,33 +114,15 @@ class Visits:
             return max(self.largest, TINY) if self.largest else 1.0
         return float(evidence.reward.max(initial=max_reward))
 
-    def delay(self, kind: str) -> Floats:
-        """Each state's mean delay of a "reward" or a "step". That of all states counts as one observation."""
-        total, count = self.states[f"{kind}_delays"], self.states[f"{kind}s"]
-        return (total + total.sum() / max(count.sum(), 1)) / (count + 1) + TINY
-
     def find_states(self, names: Objects) -> Ints:
-        return _look_up(self.index, names)
+        return look_up(self.index, names)
 
     def keys(self, decisions: Decisions) -> Ints:
         assert decisions.state is not None
         return pair_keys(self.find_states(decisions.state), decisions.row)
 
     def next_keys(self, stepped: Stepped, arms: ArmTable) -> Ints:
-        return pair_keys(self.find_states(stepped.next_state), _look_up(arms.rows, stepped.next_arm))
-
-    def weight(self, decisions: Decisions) -> Floats:
-        return decisions.count * self.faded(decisions.time)
-
-    def faded(self, time: Floats) -> Floats:
-        return np.exp2(-self.age(time) / self.half_life)
-
-    def awaited(self, time: Floats, delay: Floats | float) -> Floats:
-        """The share of feedback that is yet to come. With no delay that is none, even at age 0."""
-        return np.exp(-(self.age(time) + 1e-9) / (delay + TINY))
-
-    def age(self, time: Floats) -> Floats:
-        return np.maximum(self.now - time, 0)
+        return pair_keys(self.find_states(stepped.next_state), look_up(arms.rows, stepped.next_arm))
 
     def _admit(self, decided: Decisions) -> None:
         assert decided.state is not None
@@ -158,13 +136,13 @@ class Visits:
     def _locate(self, decisions: Decisions) -> tuple[Ints, Ints, Floats]:
         """Each decision's pair, state and weight. The weight is 0 where the pair is not kept."""
         place = self.pairs.find(self.keys(decisions))
-        return place, self.pairs.keys[place] // MAX_LIVE_ARMS, self.weight(decisions) * (place >= 0)
+        return place, state_of(self.pairs.keys[place]), self.clock.weight(decisions) * (place >= 0)
 
     def _serve(self, decided: Decisions) -> None:
         place, state, weight = self._locate(decided)
         self.pairs.add("served", place, weight)
         for kind in ("reward", "step"):
-            awaited = self.awaited(decided.time, self.delay(kind)[state])
+            awaited = self.clock.awaited(decided.time, self._delay(kind)[state])
             self.pairs.add(f"{kind}_awaited", place, weight * awaited)
         kept = place >= 0
         self.states.add("decisions", state, decided.count * kept.astype(np.float64))
@@ -178,20 +156,27 @@ class Visits:
         self.pairs.add("rewarded", place, weight * (rewarded.before == 0))
         self.pairs.add("reward", place, weight * rewarded.value)
         self.pairs.add("reward_squares", place, weight * (total**2 - rewarded.before**2))
-        self._time("reward", state, weight * (rewarded.value != 0), rewarded.arrived - rewarded.of.time)
+        self._note_delays(
+            "reward", state, weight * (rewarded.value != 0), rewarded.arrived - rewarded.of.time
+        )
 
     def _step(self, stepped: Stepped) -> None:
         place, state, weight = self._locate(stepped.of)
         moved = weight * (self.find_states(stepped.next_state) >= 0)
         self.pairs.add("resolved", place, weight)
         self.pairs.add("moved", place, moved)
-        self._time("step", state, moved, self.age(stepped.of.time))
+        self._note_delays("step", state, moved, self.clock.age(stepped.of.time))
 
     def _settle(self, settled: Settled) -> None:
         place, _, weight = self._locate(settled.of)
         self.pairs.add("settled", place, weight)
         self.pairs.add("resolved", place, weight * (settled.next_key == ABANDONED))
 
-    def _time(self, kind: str, state: Ints, weight: Floats, delay: Floats) -> None:
+    def _note_delays(self, kind: str, state: Ints, weight: Floats, delay: Floats) -> None:
         self.states.add(f"{kind}s", state, weight)
         self.states.add(f"{kind}_delays", state, weight * np.maximum(delay, 0))
+
+    def _delay(self, kind: str) -> Floats:
+        """Each state's mean delay of a "reward" or a "step". That of all states counts as one observation."""
+        total, count = self.states[f"{kind}_delays"], self.states[f"{kind}s"]
+        return (total + total.sum() / max(count.sum(), 1)) / (count + 1) + TINY

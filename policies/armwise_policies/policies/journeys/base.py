@@ -1,4 +1,4 @@
-"""What the journey policies share: their options, their snapshot and their results."""
+"""What the journey policies share: their options and their results."""
 
 from abc import abstractmethod
 from dataclasses import replace
@@ -8,19 +8,17 @@ import numpy as np
 from pydantic import Field
 
 from armwise_policies.analysis.results import StateResult
-from armwise_policies.arm_table import ArmTable
-from armwise_policies.arrays import Floats, objects
-from armwise_policies.fields import MAX_LIVE_ARMS, MAX_MAGNITUDE, Share
+from armwise_policies.arrays import Floats
+from armwise_policies.fields import MAX_MAGNITUDE, Share
 from armwise_policies.knowledge import Knowledge
 from armwise_policies.models.journeys.action_values import ActionValues
-from armwise_policies.models.journeys.table import Table
+from armwise_policies.models.journeys.keys import row_of
 from armwise_policies.models.journeys.transitions import Transitions
-from armwise_policies.models.journeys.visits import MAX_PAIRS, Evidence, Visits, pair_keys
+from armwise_policies.models.journeys.visits import Evidence
 from armwise_policies.policies.base import Policy
+from armwise_policies.policies.journeys.plan import Plan
 from armwise_policies.rules import Rules
-from armwise_policies.snapshot import Ask, PerArm, Snapshot
-
-_EXPLORE_WHEN_FULL = 0.1
+from armwise_policies.snapshot import Snapshot
 
 
 class JourneyPolicy(Policy):
@@ -53,7 +51,7 @@ class JourneyPolicy(Policy):
         model = knowledge.model(Transitions)
         evidence = model.visits.evidence()
         ceiling = model.visits.ceiling(evidence, self.max_reward)
-        return _Plan(
+        return Plan(
             model.visits, knowledge.arms, self.worth(model, evidence, ceiling) / ceiling, self.epsilon
         )
 
@@ -68,14 +66,12 @@ class JourneyPolicy(Policy):
         wary = replace(wary, stay=counted.stay)
         best = wary.best_pairs(wary.solve())
         followed = replace(counted, offered=np.isin(np.arange(len(evidence.state)), best))
-        values = followed.values(followed.solve())
+        values, rows = followed.values(followed.solve()), row_of(model.visits.pairs.keys)
         return [
             StateResult(
                 state=name,
                 decisions=int(model.visits.states["decisions"][place]),
-                best_arm=knowledge.arms.ids[model.visits.pairs.keys[best[place]] % MAX_LIVE_ARMS]
-                if served[place]
-                else None,
+                best_arm=knowledge.arms.ids[rows[best[place]]] if served[place] else None,
                 value=values[place],
             )
             for name, place in model.visits.index.items()
@@ -88,31 +84,3 @@ class ModelFreePolicy(JourneyPolicy):
     def worth(self, model: Transitions, evidence: Evidence, ceiling: float) -> Floats:
         assert model.action_values
         return model.action_values.worth(model.visits, evidence)
-
-
-class _Plan(Snapshot):
-    def __init__(self, visits: Visits, arms: ArmTable, worth: Floats, epsilon: float) -> None:
-        super().__init__()
-        self._visits = Visits(index=visits.index.copy(), pairs=Table(visits.pairs.keys))
-        self.states = self._visits.index.keys()
-        """The names of the states that are known."""
-        table = arms.copy()
-        self._rows = PerArm(lambda offered: table.find(offered).astype(np.float64))
-        # With no room for more pairs there are always untried ones, so they can no longer go first.
-        full = len(visits.pairs) >= MAX_PAIRS
-        self._explore = max(epsilon, _EXPLORE_WHEN_FULL * full)
-        # Single precision makes ties of values that differ only by rounding.
-        self._scores = np.append(worth.clip(-1e30, 1e30), -np.inf if full else np.inf).astype(np.float32)
-
-    def scores(self, ask: Ask) -> Floats:
-        assert ask.states is not None
-        state = self._visits.find_states(objects(list(ask.states)))
-        keys = pair_keys(state[:, None], self._rows(ask).astype(np.int64))
-        return self._scores[self._visits.pairs.find(keys)][:, :, None]
-
-    def matching(self, ask: Ask) -> Floats:
-        scores = self.scores(ask)[:, :, 0]
-        return (scores == scores.max(axis=1, keepdims=True)).astype(np.float64)
-
-    def explore(self, eligible: int) -> float:
-        return self._explore

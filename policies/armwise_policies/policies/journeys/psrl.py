@@ -12,9 +12,10 @@ from pydantic import Field
 from scipy.special import ndtri
 
 from armwise_policies.arrays import Floats, Ints
+from armwise_policies.models.journeys.clock import TINY
 from armwise_policies.models.journeys.table import scrambled
 from armwise_policies.models.journeys.transitions import Transitions
-from armwise_policies.models.journeys.visits import TINY, Evidence
+from armwise_policies.models.journeys.visits import Evidence
 from armwise_policies.policies.journeys.base import JourneyPolicy
 
 _LEAST_HOPE = 0.1
