@@ -1,28 +1,19 @@
 """The tallies behind lifts: the listed arms against each other, and the policy against its holdout."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from armwise_policies.analysis.contrasts import Contrasts, Draws
 from armwise_policies.analysis.sequences import means
+from armwise_policies.analysis.tally import Tally
 from armwise_policies.analysis.verdict import Finding, judge
 from armwise_policies.arm_table import ArmTable
 from armwise_policies.arrays import Bools, Floats, Ints
 from armwise_policies.codec import stored
 from armwise_policies.events import Events, Settled
-from armwise_policies.knowledge import Model
 from armwise_policies.rules import Rules
-
-
-class Tally(Model):
-    """A model for reports that keeps nothing by row of the arm table."""
-
-    tally: ClassVar[bool] = True
-
-    def forget(self, rows: Ints) -> None:
-        return
 
 
 @stored("comparison")

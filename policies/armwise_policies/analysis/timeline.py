@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from armwise_policies.analysis.comparison import Tally
+from armwise_policies.analysis.tally import Tally
 from armwise_policies.arm_table import ArmTable
 from armwise_policies.arrays import Floats, Ints
 from armwise_policies.codec import stored

@@ -5,7 +5,7 @@ from zlib import crc32
 
 import numpy as np
 
-from armwise_policies.analysis.comparison import Tally
+from armwise_policies.analysis.tally import Tally
 from armwise_policies.arm_table import ArmTable
 from armwise_policies.arrays import Ints
 from armwise_policies.codec import stored
