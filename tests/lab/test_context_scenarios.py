@@ -12,7 +12,7 @@ def totals(scenario, cases=(), **request):
     return [outcomes[0].curve[-1] for outcomes in play(chosen)[0].values()]
 
 
-@pytest.mark.parametrize("case", ["fast", "topics", "slots"])
+@pytest.mark.parametrize("case", ["fast", "topics", "slots", "revenue"])
 def test_context_halves_the_regret_where_tastes_differ(case):
     without, with_context = totals("segments", [case], decisions=150_000)
     assert with_context < without / 2

@@ -133,12 +133,13 @@ def _case(request: Request, name: str, world: dict[str, Any], runs: int = 1, **r
 
 
 def segments(request: Request) -> list[Case]:
-    """The front page with four segments of readers who differ in taste; also with topics and with slots."""
+    """The front page with four segments of readers who differ in taste; also with topics, slots, revenue."""
     return [
         *(_case(request, name, _front_page(name), 2, segments=4) for name in CONDITIONS),
         _case(request, "with-noise", _front_page(), segments=4, noise=9),
         _case(request, "topics", _front_page(), segments=4, topics=5),
         _case(request, "slots", _front_page() | {"slots": [1, 0.4, 0.15]}, segments=4),
+        _case(request, "revenue", _front_page() | {"reward": {"kind": "revenue"}}, segments=4),
     ]
 
 

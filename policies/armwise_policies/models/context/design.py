@@ -1,8 +1,8 @@
 """Rows with their features, ready for arithmetic."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise, starmap
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from armwise_policies.models.context.rows import Rows
 
 @dataclass
 class Design(Columns):
-    """In order of seat and cohort. Work goes a seat at a time, so that `x` is the only table of its size."""
+    """In order of seat and cohort."""
 
     rows: Rows
     x: Floats
@@ -37,23 +37,16 @@ class Design(Columns):
 
     def times(self, weights: Floats) -> Floats:
         """Each row's features times the weights of its seat."""
-        products = np.empty(len(self.x))
-        for seat, rows in self._seats():
-            products[rows] = self.x[rows] @ weights[seat]
-        return products
+        return np.einsum("ij,ij->i", self.x, weights.take(self.rows.seat, axis=0))
 
     def per_seat(self, values: Floats, seats: int) -> Floats:
         return np.bincount(self.rows.seat, values, seats).astype(np.float64)
 
     def add_moments(self, first: Floats, second: Floats, vectors: Floats, matrices: Floats) -> None:
         """Add Σ first·x to each seat's vector, and Σ second·xxᵀ to its matrix."""
-        for seat, rows in self._seats():
-            x = self.x[rows].astype(np.float64)
-            vectors[seat] += first[rows] @ x
-            matrices[seat] += (x.T * second[rows]) @ x
-
-    def _seats(self) -> Iterator[tuple[int, slice]]:
-        starts = np.flatnonzero(np.diff(self.rows.seat, prepend=-1, append=-1))
-        return zip(
-            self.rows.seat[starts[:-1]].tolist(), starmap(slice, pairwise(starts.tolist())), strict=True
-        )
+        bounds = self.rows.seat.searchsorted(np.arange(len(vectors) + 1))
+        for seat, (start, end) in enumerate(pairwise(bounds.tolist())):
+            if start < end:
+                x = self.x[start:end].astype(np.float64)
+                vectors[seat] += first[start:end] @ x
+                matrices[seat] += (x.T * second[start:end]) @ x

@@ -64,6 +64,9 @@ class Logistic:
         return total / (1 - slope / total)
 
 
+CLICKS = Logistic()
+
+
 @dataclass(frozen=True)
 class Linear:
     centre: float

@@ -1,23 +1,25 @@
-"""One regression: it keeps the evidence, and a posterior fitted to it."""
+"""One regression: it keeps the evidence, and a posterior fitted to it.
+
+An event becomes a row with `Terms`, and waits among the `Recent` ones. Each fold gives those columns by
+the `Layout`, sets them beside the `Pool`'s stand-ins in a `Design`, makes a `Fit`, and pools the oldest.
+"""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import pairwise
 from math import isqrt
 
 import numpy as np
 
 from armwise_policies.arm_table import ArmTable
-from armwise_policies.arms import Arm
+from armwise_policies.arms import described
 from armwise_policies.arrays import Bools, Floats, Ints, grown
 from armwise_policies.codec import stored
 from armwise_policies.events import Decisions, Events, Rewarded
-from armwise_policies.fields import Features
 from armwise_policies.models.context.cohorts import Cohorts
 from armwise_policies.models.context.design import Design
 from armwise_policies.models.context.fit import Fit, Posterior
 from armwise_policies.models.context.layout import Layout
-from armwise_policies.models.context.links import Linear, Link, Logistic
+from armwise_policies.models.context.links import CLICKS, Linear, Link
 from armwise_policies.models.context.pool import Pool
 from armwise_policies.models.context.recent import ROWS, Recent, sample
 from armwise_policies.models.context.rows import Rows, padded
@@ -71,7 +73,7 @@ class Regression:
     @property
     def link(self) -> Link:
         if not self.linear:
-            return Logistic()
+            return CLICKS
         rows = self.recent.rows + self.pool.rows
         return Linear.of(rows.count.sum(), rows.reward.sum(), self.seats.squares.sum(), self.posterior.noise)
 
@@ -132,9 +134,8 @@ class Regression:
         if not self.linear:
             design.arrived = self.cohorts.arrived(design, self.now, rules.window)
         self.seats.heard = design.per_seat(design.rows.count * design.arrived, len(self.seats))
-        Fit(self.posterior, self.cohorts.level, design, self.pool, z, self.layout, link).run(
-            self.seats.squares.sum()
-        )
+        fit = Fit(self.posterior, self.cohorts.level, design, self.pool, z, self.layout, link)
+        fit.run(self.seats.squares.sum())
         if self.recent.overflow():
             design = design.where(design.pooled | (design.rows.time <= self.recent.after))
             self.pool = self.pool.joined(design, self.posterior.own, link)
@@ -184,8 +185,8 @@ class Regression:
         self.layout = layout
 
     def _arm_matrix(self, arms: ArmTable) -> Floats:
-        described = (arms.descriptions.get(arms.ids[row]) for row in self.seats.row.tolist())
-        terms = Terms.of(_features(each) if each else None for each in described)
+        texts = (arms.descriptions.get(arms.ids[row]) for row in self.seats.row.tolist())
+        terms = Terms.of(described(text).features if text else None for text in texts)
         if len(terms.keys):
             self.arm_layout, kept = self.arm_layout.revised(
                 terms, np.ones(len(terms)), added=1, width=MAX_ARM_COLUMNS, least=1
@@ -193,11 +194,6 @@ class Regression:
             shape = len(self.arm_layout), len(self.layout)
             self.posterior.shared = padded(self.posterior.shared[kept], shape)
         return self.arm_layout.matrix(terms)
-
-
-@lru_cache(maxsize=2048)
-def _features(description: str) -> Features | None:
-    return Arm.model_validate_json(description).features
 
 
 def _between(events: Events, start: float, end: float) -> Events:
