@@ -131,3 +131,32 @@ async def test_a_fold_that_fails_stops_no_decision_and_loses_none(world, api, mo
 
     assert [(each["arm"], each["mode"]) for each in decisions] == [("c", "policy")] * 2
     assert (await api.results())["decisions"] == 3
+
+
+async def test_an_outage_does_not_widen_a_ramp_up(world, api):
+    await api.define(arms=["old", "new"], traffic=0.3, holdout=0.3)
+    users = [{"user_id": user} for user in range(200)]
+    before = await api.choose_many(users)
+    world.pool.connection_kwargs["server"].connected = False
+
+    during = await api.choose_many(users)
+
+    assert {each["mode"] for each in during} == {"degraded"}
+    assert {was["mode"] for was, now in zip(before, during, strict=True) if now["arm"] == "new"} == {"policy"}
+
+
+async def test_a_pin_that_was_acknowledged_holds_through_an_outage(world, api):
+    await api.define(arms=["a", "b"])
+    await api.put("/experiments/e/pin", json={"arm": "b"})
+    world.pool.connection_kwargs["server"].connected = False
+
+    assert {(each["arm"], each["mode"]) for each in await api.choose_many(20)} == {("b", "pinned")}
+
+
+async def test_bad_items_that_name_very_many_arms_spoil_no_other(api):
+    await api.define(arms=["a"])
+    bad = [{"arms": [f"{item}.{arm}" for arm in range(1_000)], "state": "x"} for item in range(56)]
+
+    *refused, good = await api.choose_many([*bad, {"arms": ["new", "newer"]}])
+
+    assert ({each["status"] for each in refused}, good["mode"]) == ({422}, "policy")

@@ -109,3 +109,11 @@ async def test_a_listed_prior_holds_beside_a_requests_features_until_it_is_remov
     await api.define(arms=["a", "c"])
 
     assert (await api.results())["arms"][1]["mean"] < 0.5
+
+
+async def test_a_feature_that_turns_from_true_to_one_is_a_change(api):
+    revisions = [
+        (await api.define(arms=[{"id": "a", "features": features}]))["revision"]
+        for features in ({"x": True, "y": 2}, {"y": 2, "x": True}, {"x": 1, "y": 2})
+    ]
+    assert revisions == [1, 1, 2]

@@ -51,3 +51,13 @@ async def test_a_journey_can_end_with_nothing_more_after_an_amount(api):
 
     assert [await api.reward(step, value=0, final=True) for _ in range(2)] == ["accepted", "duplicate"]
     assert (await api.results())["rewards"] == 1
+
+
+async def test_a_journey_with_no_user_stays_on_its_side_of_traffic_and_holdout(api):
+    await api.define(arms=["a", "b"], policy={"kind": "psrl"}, traffic=0.6, holdout=0.4)
+    starts = await api.choose_many([{"state": "start"}] * 60)
+
+    ends = await api.choose_many([{"state": "cart", "after": each["decision_id"]} for each in starts])
+
+    assert [each["mode"] for each in ends] == [each["mode"] for each in starts]
+    assert {each["mode"] for each in starts} == {"excluded", "holdout", "policy"}

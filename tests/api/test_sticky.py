@@ -96,3 +96,32 @@ async def test_a_reward_for_a_user_outside_the_traffic_is_ignored(api):
 async def test_a_chain_of_logins_in_one_batch_is_one_user(api):
     decisions = await api.choose_many([{"user_id": n + 1, "previous_user_id": n} for n in range(40)])
     assert len({each["decision_id"] for each in decisions}) == (await api.results())["decisions"] == 1
+
+
+async def test_a_reward_sent_again_after_a_second_login_is_a_duplicate(api):
+    for device in ("phone", "laptop"):
+        await api.choose(user_id=device)
+    outcomes = []
+    for device in ("laptop", "phone"):
+        await api.choose(user_id="ada", previous_user_id=device)
+        outcomes.append(await api.reward(user_id="ada"))
+
+    assert outcomes == ["accepted", "duplicate"]
+    assert (await api.results())["rewards"] == 1
+
+
+@pytest.mark.parametrize("order", [("ada", "cookie"), ("cookie", "ada")])
+@pytest.mark.parametrize(
+    "senders", [("ada", "cookie"), ("cookie", "ada"), ("ada", "ada"), ("cookie", "cookie")]
+)
+async def test_an_order_counts_once_whichever_id_sends_it_before_and_after_a_login(api, order, senders):
+    await api.define(arms=["a", "b"], sticky=True, reward={"kind": "numeric"})
+    for user in order:
+        await api.choose(user_id=user)
+
+    await api.reward(user_id=senders[0], value=5, reward_id="order-1")
+    await api.choose(user_id="ada", previous_user_id="cookie")
+
+    assert await api.reward(user_id=senders[1], value=5, reward_id="order-1") == "duplicate"
+    assert await api.reward(user_id=senders[1], value=7, reward_id="order-2") == "accepted"
+    assert sum(arm["reward_sum"] for arm in (await api.results())["arms"]) == 12

@@ -91,11 +91,12 @@ class Engine:
     async def names(self) -> list[str]:
         """Of all experiments, or while the store is away, of those that this worker can answer for."""
         try:
-            return await Registry(self.worker.link).names(Purpose.DECISIONS)
+            if not any(desk.learner.trouble for desk in self.desks.values()):
+                return await Registry(self.worker.link).names(Purpose.DECISIONS)
         except Unavailable:
             if not self.desks:
                 raise
-            return sorted(name for name, desk in self.desks.items() if desk.learner.mirror.view)
+        return sorted(name for name, desk in self.desks.items() if desk.learner.mirror.view)
 
     async def all_definitions(self) -> list[Definition]:
         names = await Registry(self.worker.link).names()
@@ -113,6 +114,7 @@ class Engine:
         if doubtful and not await self.read(name, lambda experiment: arm in experiment.knowledge.arms.rows):
             raise Invalid(f"arm: {arm!r} is neither listed nor has it been served; check the spelling")
         await self.definitions.pin(name, arm)
+        await self.desks[name].learner.reload()
 
     async def delete(self, name: str) -> None:
         try:

@@ -85,16 +85,17 @@ class Definitions:
             changed = [field for field, value in settings.meaning.items() if bound.get(field, value) != value]
             if old is None:
                 await self.finish_deleting(name)
-            await self._registry.add(name)
-            if old and old.settings == settings:
-                return False
+            if old and _spelt_out(old.settings) == _spelt_out(settings):
+                break
             status = await self._configure(name, old, old.pin if old else None, settings, bool(changed))
             if status == b"in_use":
                 raise Conflict(
                     f"{changed[0]}: it cannot change once there are decisions; use a new experiment"
                 )
             if status == b"ok":
-                return old is None
+                break
+        await self._registry.add(name)  # Last, since a name that is listed with nothing behind it looks lost.
+        return old is None
 
     async def pin(self, name: str, arm: str | None) -> None:
         while await self._configure(name, await self.require(name), arm) != b"ok":
@@ -110,6 +111,10 @@ class Definitions:
 
     async def being_deleted(self, name: str) -> bool:
         return bool(await self._link.command("HEXISTS", Keys(name).meta, "deleted"))
+
+    async def has_trace(self, name: str) -> bool:
+        """Whether it exists or is being deleted."""
+        return bool(await self._link.command("EXISTS", Keys(name).meta))
 
     async def finish_deleting(self, name: str) -> None:
         keys = Keys(name)
@@ -151,3 +156,8 @@ class Definitions:
             with_earlier = (old.meaning if old else {}) | settings.meaning
             documents = [settings.model_dump_json(), *map(orjson.dumps, (settings.meaning, with_earlier))]
         return await self._link.run("configure", [keys.meta, keys.history], named, pin or "", *documents)
+
+
+def _spelt_out(settings: Settings) -> bytes:
+    """For comparing, since to == a feature that is true is the number 1."""
+    return orjson.dumps(settings.model_dump(mode="json"), option=orjson.OPT_SORT_KEYS)

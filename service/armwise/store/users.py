@@ -2,8 +2,9 @@
 
     u<id>   the address and the probability of the user's own first decision; never changes
     a<id>   the same, carried over from another id at a login
+    s<id>   the same of up to two decisions that logins superseded, which may have had this user's rewards
 
-Where an id has both, the earlier decision holds.
+The earliest decision holds.
 """
 
 from collections.abc import Iterable
@@ -18,6 +19,9 @@ from armwise.store.keys import Keys
 from armwise.store.user_ids import compact, spelt_out
 
 BUCKETS = 16_384
+OWN, CARRIED, SUPERSEDED = b"u", b"a", b"s"
+MOST_SUPERSEDED = 2
+"""With more in one value, Redis would no longer keep the hash packed."""
 _LONGEST_PLAIN_ID = 40
 _DIGEST, _COMPACT = b"\xff", b"\xfe"
 """Neither can start UTF-8 text."""
@@ -44,35 +48,29 @@ class Users:
     def __init__(self, link: Link, keys: Keys) -> None:
         self._link, self._keys = link, keys
 
-    def seat(self, user_id: str, record: Record, *, own: bool, block: int = 0) -> Seat:
+    def seat(self, user_id: str, field: bytes, *records: Record, block: int = 0) -> Seat:
         stored = _stored_id(user_id)
-        packed = _RECORD.pack(*record.address, record.probability)
-        return Seat(
-            self._key(stored), (b"u" if own else b"a") + stored, block, packed[_TICK_BYTES if block else 0 :]
-        )
+        packed = b"".join([_RECORD.pack(*address, probability) for address, probability in records])
+        return Seat(self._key(stored), field + stored, block, packed[_TICK_BYTES if block else 0 :])
 
     async def find(self, user_ids: Iterable[str], purpose: Purpose) -> dict[str, list[Record]]:
-        """The records of those who have any. The first holds; a second was superseded at a login."""
+        """The records of those who have any. The first holds; any others were superseded at a login."""
         wanted = list(set(user_ids))
         if not wanted:
             return {}
         stored = [_stored_id(user_id) for user_id in wanted]
         keys = [self._keys.meta, *map(self._key, stored)]
         found = await self._link.run("read_users", keys, {}, *stored, purpose=purpose)
-        return {
-            user_id: [_unpack(packed) for packed in sorted(filter(None, both))]
-            for user_id, both in zip(wanted, found, strict=True)
-            if any(both)
-        }
+        return {user_id: _unpack(packed) for user_id, packed in zip(wanted, found, strict=True) if packed}
 
     async def counted(self, buckets: range) -> list[list[tuple[str, Record]]]:
         """For each bucket, the users who have a decision of their own, by id."""
         hashes = await self._link.run("read_hashes", [self._keys.meta, *map(self._keys.users, buckets)], {})
         return [
             sorted(
-                (_shown_id(field[1:]), _unpack(record))
+                (_shown_id(field[1:]), _unpack(record)[0])
                 for field, record in zip(flat[::2], flat[1::2], strict=True)
-                if field.startswith(b"u")
+                if field.startswith(OWN)
             )
             for flat in hashes
         ]
@@ -94,6 +92,6 @@ def _shown_id(stored: bytes) -> str:
     return f"sha256:{stored[1:].hex()}" if stored.startswith(_DIGEST) else stored.decode()
 
 
-def _unpack(packed: bytes) -> Record:
-    fields = _RECORD.unpack(packed)
-    return Record(Address._make(fields[:-1]), fields[-1])
+def _unpack(packed: bytes) -> list[Record]:
+    """Earliest first."""
+    return [Record(Address._make(each[:-1]), each[-1]) for each in sorted(_RECORD.iter_unpack(packed))]

@@ -105,9 +105,9 @@ def _propose(
             proposals.append(modes.propose(place, request))
         except Invalid as error:
             errors[place] = error
-            continue
-        if seating:
-            seating.admit(proposals[-1])
+        else:
+            if seating:
+                seating.admit(proposals[-1])
         if request.arms and ((named := named + len(request.arms)) > _ARMS_PER_WRITE or recorder.offers.full):
             break
     return proposals, errors

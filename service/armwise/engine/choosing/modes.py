@@ -42,7 +42,7 @@ class Modes:
             proposal.fix("pinned", code)
         elif self._degraded:
             proposal.mode = "degraded"
-            if self._sticky:
+            if self._sticky or self._enrolment(proposal) != _EVERYONE:
                 proposal.fix("degraded", self._control(proposal))
         elif place in self._returning:
             self._welcome_back(proposal, self._returning[place])
@@ -52,12 +52,20 @@ class Modes:
                 proposal.state = self._offers.state(request.state, self._view.snapshot.states)
         return proposal
 
+    def _enrolment(self, proposal: Proposal) -> Enrolment:
+        if not self._split:
+            return _EVERYONE
+        user_id, settings = proposal.request.user_id, self._settings
+        drawn = enrol(user_id, settings, self._view.definition.secret, self._rng)
+        if user_id or not proposal.after:
+            return drawn
+        before = proposal.after.flags  # With no user to go by, a journey goes on as it began.
+        held_out = before & HOLDOUT > 0 if before & COULD_BE_HELD_OUT else drawn.held_out
+        return Enrolment(settings.traffic == 1 or (settings.traffic > 0 and before > 0), held_out)
+
     def _enrol(self, proposal: Proposal) -> None:
         request, settings = proposal.request, self._settings
-        secret = self._view.definition.secret
-        takes_part, held_out = (
-            enrol(request.user_id, settings, secret, self._rng) if self._split else _EVERYONE
-        )
+        takes_part, held_out = self._enrolment(proposal)
         if not takes_part:
             proposal.fix("excluded", self._control(proposal))
         elif request.record is False:

@@ -7,7 +7,7 @@ from armwise.engine.choosing.proposal import Proposal
 from armwise.messages import ChooseRequest
 from armwise.store.connection.link import Purpose
 from armwise.store.shelf import Shelf
-from armwise.store.users import Record, Seat
+from armwise.store.users import CARRIED, MOST_SUPERSEDED, OWN, SUPERSEDED, Record, Seat
 
 
 class Returning(NamedTuple):
@@ -21,15 +21,15 @@ class Seating:
     def __init__(self, shelf: Shelf, requests: Mapping[int, ChooseRequest]) -> None:
         self._users, self._catalogs = shelf.users, shelf.catalogs
         self._ids = {place: _ids(request) for place, request in requests.items()}
-        self._records: dict[str, Record] = {}
+        self._records: dict[str, list[Record]] = {}
         self._changing: set[str] = set()
         self.returning: dict[int, Returning] = {}
         self.seats: list[Seat] = []
 
     async def look_up(self) -> None:
         everyone = [user_id for ids in self._ids.values() for user_id in ids]
-        stored = await self._users.find(everyone, Purpose.DECISIONS)
-        records = self._records = {user_id: each[0] for user_id, each in stored.items()}
+        self._records = await self._users.find(everyone, Purpose.DECISIONS)
+        records = {user_id: each[0] for user_id, each in self._records.items()}
         if not records:
             return
         addresses = [record.address for record in records.values()]
@@ -48,20 +48,31 @@ class Seating:
         return True
 
     def admit(self, proposal: Proposal) -> None:
-        """Note whom a proposal will seat, and carry a returning user's record over to their other id."""
+        """Note whom a proposal will seat, and join the ids of a returning user who logs in."""
         ids = self._ids[proposal.place]
         if proposal.flags:
             self._changing.update(ids)
         elif len(ids) > 1 and proposal.request.record is not False and proposal.place in self.returning:
-            record = self.returning[proposal.place].record
-            behind = [user_id for user_id in ids if self._records.get(user_id) != record]
-            self._changing.update(behind)
-            self.seats += [self._users.seat(user_id, record, own=False) for user_id in behind]
+            self._join(ids)
 
     def seat(self, proposal: Proposal, record: Record, block: int) -> None:
         for user_id in self._ids[proposal.place]:
-            own = user_id == proposal.request.user_id
-            self.seats.append(self._users.seat(user_id, record, own=own, block=block))
+            field = OWN if user_id == proposal.request.user_id else CARRIED
+            self.seats.append(self._users.seat(user_id, field, record, block=block))
+
+    def _join(self, ids: tuple[str, ...]) -> None:
+        """Each id gets the earliest decision, and hears of the later ones, lest a reward count on both."""
+        known = {user_id: self._records.get(user_id, []) for user_id in ids}
+        earliest, *later = sorted({record for records in known.values() for record in records})
+        later = later[-MOST_SUPERSEDED:]
+        for user_id, records in known.items():
+            if records[:1] != [earliest]:
+                self.seats.append(self._users.seat(user_id, CARRIED, earliest))
+            elif set(later) <= set(records):
+                continue
+            if later:
+                self.seats.append(self._users.seat(user_id, SUPERSEDED, *later))
+            self._changing.add(user_id)
 
 
 def _ids(request: ChooseRequest) -> tuple[str, ...]:

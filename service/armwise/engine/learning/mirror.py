@@ -107,7 +107,11 @@ class Mirror:
     async def _poll(self, claim: Claim) -> tuple[Poll, Definition]:
         """A poll, with the definition that it was made under."""
         definition = self.view.definition if self.view else None
-        while poll := await self._shelf.log.poll(self._token, self._lease, claim):
+        while True:
+            poll = await self._shelf.log.poll(self._token, self._lease, claim)
+            if poll is None:
+                await self._account_for_absence()
+                continue
             if definition is None or definition.version != poll.version:
                 definition = await Definitions(self._worker.link).read(self._shelf.name)
             elif self.poll and poll.head < self.poll.head:
@@ -115,7 +119,6 @@ class Mirror:
             if definition and definition.version == poll.version:
                 self._store_identity = self._worker.store_identity
                 return poll, definition
-        raise await self._why_missing()
 
     def _load(self, definition: Definition, poll: Poll) -> None:
         if poll.state is None:
@@ -150,11 +153,13 @@ class Mirror:
         ids = DecisionIds(definition.name, definition.secret)
         self.view = View(definition, ids, self._experiment.snapshot(self._rng))
 
-    async def _why_missing(self) -> Exception:
+    async def _account_for_absence(self) -> None:
+        """Raises `UnknownExperiment` if it was deleted and `Lost` if not, unless it has been made again."""
         name, link = self._shelf.name, self._worker.link
         if self.view is None or await Definitions(link).being_deleted(name):
-            return UnknownExperiment(name)
+            raise UnknownExperiment(name)
         if await Registry(link).identity() == self._store_identity and not await Registry(link).has(name):
-            return UnknownExperiment(name)
-        link.report("emptied", f"The store has lost {name!r}. Restore a backup, or PUT it again.")
-        return Lost(f"Redis has lost {name!r}; restore a backup or create the experiment again")
+            raise UnknownExperiment(name)
+        if not await Definitions(link).has_trace(name):
+            link.report("emptied", f"The store has lost {name!r}. Restore a backup, or PUT it again.")
+            raise Lost(f"Redis has lost {name!r}; restore a backup or create the experiment again")

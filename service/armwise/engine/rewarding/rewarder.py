@@ -45,6 +45,9 @@ class Rewarder(GroupCommit[RewardRequest, Receipt]):
         try:
             while some := requests[len(receipts) : len(receipts) + GROUP_SIZE]:
                 view = await self._learner.view()
+                if isinstance(self._learner.trouble, Lost):
+                    await self._learner.reload()  # `unknown` is final, so it must not rest on an old look.
+                    continue
                 if self._learner.trouble:
                     raise self._learner.trouble.with_traceback(None)
                 try:
@@ -88,13 +91,11 @@ class Rewarder(GroupCommit[RewardRequest, Receipt]):
         return receipts
 
     async def _counted_before_login(
-        self, marks: dict[int, Mark], superseded: dict[int, Address]
+        self, marks: dict[int, Mark], superseded: list[tuple[int, Address]]
     ) -> dict[int, Mark]:
         """A reward that is sent again must go to the decision that it went to the first time."""
-        then = {
-            place: marks[place]._replace(address=at) for place, at in superseded.items() if place in marks
-        }
-        return dict(compress(then.items(), await self._shelf.marks.counted(list(then.values()))))
+        then = [(place, marks[place]._replace(address=at)) for place, at in superseded if place in marks]
+        return dict(compress(then, await self._shelf.marks.counted([mark for _, mark in then])))
 
 
 def _mark(request: RewardRequest, address: Address, targets: Targets, settings: Settings) -> Mark:
@@ -102,12 +103,12 @@ def _mark(request: RewardRequest, address: Address, targets: Targets, settings: 
     if (metric := settings.metric(name)) is None:
         known = ", ".join(settings.metrics) or "none"
         raise Invalid(f"metric: {name!r} is not among the experiment's metrics ({known})")
+    address, slot = targets.slot(address, request.arm)
     if request.final:
         if not (address.state or settings.policy.journey):
             raise Invalid("final: it ends a journey, and this decision is not part of one")
         if value == 0 and request.reward_id is None:
             return _ending(address)
-    address, slot = targets.slot(address, request.arm)
     if metric.kind == "numeric":
         return Mark(address, slot, name, value, request.reward_id or "")
     if value != 1 and value != 0:

@@ -22,8 +22,8 @@ class Targets:
         self._shelf, self._view, self._rng = shelf, view, rng
         self.addresses: list[Address | None] = []
         """For each reward. None if there is no such decision or user."""
-        self.superseded: dict[int, Address] = {}
-        """By place: the decision that a user had before a login gave them an earlier one."""
+        self.superseded: list[tuple[int, Address]] = []
+        """With a reward's place: each decision of its user that a login replaced by an earlier one."""
         self._shown: dict[Address, list[tuple[str, int]]] = {}
 
     async def find(self, requests: Sequence[RewardRequest]) -> None:
@@ -55,8 +55,7 @@ class Targets:
         for place, user_id in users.items():
             if records := stored.get(user_id):
                 self.addresses[place] = records[0].address
-                if records[1:]:
-                    self.superseded[place] = records[1].address
+                self.superseded += [(place, record.address) for record in records[1:]]
             elif (
                 definition.pin
                 or not enrol(user_id, definition.settings, definition.secret, self._rng).takes_part
