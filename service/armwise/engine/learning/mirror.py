@@ -114,7 +114,7 @@ class Mirror:
                 continue
             if definition is None or definition.version != poll.version:
                 definition = await Definitions(self._worker.link).read(self._shelf.name)
-            elif self.poll and poll.head < self.poll.head:
+            elif self.poll and self.poll.version == poll.version and poll.head < self.poll.head:
                 self._worker.link.report("rewound", f"The store has lost events of {self._shelf.name!r}.")
             if definition and definition.version == poll.version:
                 self._store_identity = self._worker.store_identity
