@@ -21,7 +21,7 @@ from armwise_policies.models.rates import Rates
 from armwise_policies.rules import Rules
 from armwise_policies.snapshot import Ask, PerArm
 
-_REQUESTS_AT_ONCE, _CELLS_AT_ONCE = 32, 250_000
+_REQUESTS_AT_ONCE, _CELLS_AT_ONCE = 32, 1_000_000
 """More are scored together only if they share an offer, and up to so many requests × arms × columns."""
 
 
