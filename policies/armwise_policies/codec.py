@@ -1,13 +1,14 @@
-"""Learned state as bytes: MessagePack, with arrays and registered dataclasses as extension types."""
+"""Learned state as bytes: MessagePack, in which an array or a record is a list that starts with a tag."""
 
 from collections.abc import Callable
 from dataclasses import fields
+from functools import cache
 from typing import Any, TypeVar
 
 import msgpack
 import numpy as np
 
-_ARRAY, _RECORD = 1, 2
+_ARRAY, _RECORD = msgpack.ExtType(1, b""), msgpack.ExtType(2, b"")
 _classes: dict[str, type] = {}
 _names: dict[type, str] = {}
 
@@ -33,26 +34,39 @@ def stored_name(cls: type) -> str:
 
 
 def encode(value: Any) -> bytes:
-    packed: bytes = msgpack.packb(value, default=_to_extension)
+    packed: bytes = msgpack.packb(value, default=_tagged)
     return packed
 
 
 def decode(data: bytes) -> Any:
-    return msgpack.unpackb(data, ext_hook=_from_extension, strict_map_key=False)
+    return msgpack.unpackb(data, ext_hook=_builder, list_hook=_built, strict_map_key=False)
 
 
-def _to_extension(value: Any) -> Any:
+def _tagged(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        return msgpack.ExtType(_ARRAY, encode([value.dtype.str, value.shape, value.tobytes()]))
-    kept = {each.name: getattr(value, each.name) for each in fields(value) if each.init}
-    return msgpack.ExtType(_RECORD, encode([_names[type(value)], kept]))
+        return [_ARRAY, value.dtype.str, value.shape, value.tobytes()]
+    kind: type = type(value)
+    return [_RECORD, _names[kind], {name: getattr(value, name) for name in _stored_fields(kind)}]
 
 
-def _from_extension(code: int, data: bytes) -> Any:
-    if code == _ARRAY:
-        dtype, shape, raw = decode(data)
-        return np.frombuffer(raw, dtype).reshape(shape).copy()
-    name, kept = decode(data)
+@cache
+def _stored_fields(kind: type) -> list[str]:
+    return [each.name for each in fields(kind) if each.init]
+
+
+def _builder(tag: int, _: bytes) -> Callable[..., Any]:
+    return _array if tag == _ARRAY.code else _record
+
+
+def _built(items: list[Any]) -> Any:
+    return items[0](*items[1:]) if items and callable(items[0]) else items
+
+
+def _array(dtype: str, shape: list[int], raw: bytes) -> Any:
+    return np.frombuffer(raw, dtype).reshape(shape).copy()
+
+
+def _record(name: str, kept: dict[str, Any]) -> Any:
     return _classes[name](**kept)

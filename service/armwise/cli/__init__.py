@@ -1,6 +1,7 @@
 """The `armwise` command. Each module of `commands` is one subcommand, by its function `command`."""
 
 import importlib
+import os
 import pkgutil
 import sys
 from typing import Annotated
@@ -28,6 +29,7 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The arrays are small, so more would only spin.
     try:
         build()(prog_name="armwise")
     except CannotStart as error:

@@ -50,8 +50,6 @@ def serve(config: Config, on_listening: Callable[[str], object] = lambda url: No
             f"Serving on {config.host} needs keys. Set ARMWISE_ADMIN_KEY (for everything) and "
             "ARMWISE_API_KEY (for /choose and /reward) to long random strings: try `openssl rand -hex 24`."
         )
-    # One BLAS thread a worker: the arrays are small, and further threads would only spin.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         if config.workers > 1:  # The workers' metrics meet in this folder, which is read at their import.
