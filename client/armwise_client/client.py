@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from decimal import Decimal
+from numbers import Integral
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 from uuid import UUID
 
@@ -87,7 +88,9 @@ class _Base(ABC, Generic[Answer]):
             "state": state,
             "after": after,
         }
-        return self._ask(request, spare[: count or None], self._timeout if timeout is None else timeout)
+        if isinstance(count, Integral) and count > 0:
+            del spare[count:]
+        return self._ask(request, spare, self._timeout if timeout is None else timeout)
 
     def reward(
         self,

@@ -9,10 +9,10 @@ import json
 import random
 import threading
 import time
-from collections import deque
+from collections import OrderedDict, defaultdict
 from contextlib import closing, suppress
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from armwise_client.connection import Address, Connection, RefusedError, describe, encode
 from armwise_client.reports import Reports
@@ -26,18 +26,24 @@ _SEND_SECONDS = 5.0
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0
 _FINE = ("accepted", "duplicate", "ignored")
 _BAD_BODY = (400, 413, 422)
+_UNAVAILABLE = 503
+
+
+class _Queued(NamedTuple):
+    number: int
+    experiment: str
+    body: bytes
 
 
 class Outbox:
     def __init__(self, address: Address, reports: Reports, capacity: int, exit_timeout: float) -> None:
         self._address, self._reports = address, reports
         self._capacity, self._exit_timeout = capacity, exit_timeout
-        self._waiting: deque[bytes] = deque()
+        self._waiting: OrderedDict[int, _Queued] = OrderedDict()
         self._changed = threading.Condition()
         self._hurry = threading.Event()
         self._sending = False
-        self._finished = 0
-        """How many rewards have left the queue, ever."""
+        self._next_number = 0
         self._trouble = "no answer yet"
         self._give_up: float | None = None
 
@@ -53,7 +59,8 @@ class Outbox:
             return self._reports.lost([reward], "invalid", str(error))
         with self._changed:
             if room := len(self._waiting) < self._capacity:
-                self._waiting.append(body)
+                self._waiting[self._next_number] = _Queued(self._next_number, _experiment(reward), body)
+                self._next_number += 1
         if not room:
             self._reports.lost([reward], "dropped", f"{self._capacity} are waiting already; {self._trouble}")
         self._start()
@@ -62,19 +69,18 @@ class Outbox:
         """Whether every reward put in before this call was dealt with in time."""
         self._start()
         with self._changed:
-            goal = self._finished + len(self._waiting)
+            goal = self._next_number
             self._hurry.set()
-            return self._changed.wait_for(lambda: self._finished >= goal, timeout)
+            return self._changed.wait_for(lambda: next(iter(self._waiting), goal) >= goal, timeout)
 
     def abandon(self) -> None:
         with self._changed:
-            left, self._waiting = self._waiting, deque()
-            self._finished += len(left)
+            left, self._waiting = self._waiting, OrderedDict()
             self._hurry.set()
             self._changed.notify_all()
         if left:
             detail = f"gave up at closing, though an earlier try may have counted; {self._trouble}"
-            self._reports.lost(list(map(json.loads, left)), "dropped", detail)
+            self._reports.lost([json.loads(each.body) for each in left.values()], "dropped", detail)
 
     def _start(self) -> None:
         with self._changed:
@@ -101,16 +107,14 @@ class Outbox:
             return self._sending
 
     def _deliver(self, connection: Connection) -> None:
-        """Send the oldest batch until it is answered or abandoned."""
-        with self._changed:
-            queue, batch = self._waiting, list(islice(self._waiting, _BATCH))
+        """Send the oldest batch, and again after each failure until one is answered or all are abandoned."""
         pause = _FIRST_PAUSE
-        while queue is self._waiting:
-            try:
-                return self._finish(queue, batch, _send(connection, batch))
-            except Exception as error:
-                self._trouble = describe(error)
-                asked = error.retry_after if isinstance(error, RefusedError) else 0
+        while error := self._attempt(connection, self._oldest(_BATCH)):
+            self._trouble, asked = describe(error), 0
+            if isinstance(error, RefusedError):
+                asked = error.retry_after
+                if error.status == _UNAVAILABLE:
+                    self._attempt_each_experiment(connection)
             self._reports.warn("retried", f"rewards are held and will be sent again: {self._trouble}")
             if _exiting() or threading.current_thread().name != _SENDER:
                 self._give_up = self._give_up or time.monotonic() + self._exit_timeout
@@ -119,25 +123,59 @@ class Outbox:
             self._pause(min(max(pause, asked), _LONGEST_PAUSE) * random.uniform(0.5, 1))
             pause = min(2 * pause, _LONGEST_PAUSE)
 
-    def _finish(self, queue: deque[bytes], batch: list[bytes], answers: list[tuple[str, str]]) -> None:
-        if queue is not self._waiting:
-            return  # Reported as dropped meanwhile.
+    def _attempt_each_experiment(self, connection: Connection) -> None:
+        """One experiment's Redis may be away while the others' windows are closing."""
+        by_experiment = defaultdict(list)
+        for each in self._oldest(self._capacity):
+            by_experiment[each.experiment].append(each)
+        if len(by_experiment) == 1:
+            return
+        for rewards in by_experiment.values():
+            for start in range(0, len(rewards), _BATCH):
+                if error := self._attempt(connection, rewards[start : start + _BATCH]):
+                    if not isinstance(error, RefusedError):
+                        return  # The service itself has gone.
+                    break
+
+    def _oldest(self, most: int) -> list[_Queued]:
+        with self._changed:
+            return list(islice(self._waiting.values(), most))
+
+    def _attempt(self, connection: Connection, batch: list[_Queued]) -> Exception | None:
+        """Returns what kept the batch from being answered, if anything."""
+        if self._holds(batch):
+            try:
+                self._finish(batch, _send(connection, [each.body for each in batch]))
+            except Exception as error:
+                return error
+        return None
+
+    def _holds(self, batch: list[_Queued]) -> bool:
+        """False once it has been reported as dropped."""
+        return bool(batch) and batch[0].number in self._waiting
+
+    def _finish(self, batch: list[_Queued], answers: list[tuple[str, str]]) -> None:
+        if not self._holds(batch):
+            return
         self._give_up = None
-        for body, (outcome, detail) in zip(batch, answers, strict=True):
+        for each, (outcome, detail) in zip(batch, answers, strict=True):
             if outcome in _FINE:
                 self._reports.count(outcome)
             else:
-                self._reports.lost([json.loads(body)], outcome, detail)
+                self._reports.lost([json.loads(each.body)], outcome, detail)
         with self._changed:
-            if queue is self._waiting:
-                for _ in batch:
-                    queue.popleft()
-                self._finished += len(batch)
-                self._changed.notify_all()
+            for each in batch:
+                self._waiting.pop(each.number, None)
+            self._changed.notify_all()
 
     def _pause(self, seconds: float) -> None:
         self._hurry.wait(seconds)
         self._hurry.clear()
+
+
+def _experiment(reward: dict[str, Any]) -> str:
+    """A decision's id starts with its experiment. Only the grouping of retries rests on that."""
+    return str(reward.get("experiment") or str(reward.get("decision_id")).rpartition("-")[0])
 
 
 def _send(connection: Connection, batch: list[bytes]) -> list[tuple[str, str]]:

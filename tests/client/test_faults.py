@@ -11,6 +11,7 @@ import pytest
 
 import armwise_client
 from armwise_client import AsyncClient, Client
+from tests.servers import eventually
 from tests.stub import stub
 
 
@@ -109,6 +110,28 @@ def test_rewards_outlast_an_outage_and_only_the_overflow_is_dropped(service, cli
         ("600", "dropped"),
         ("601", "dropped"),
     ]
+
+
+def test_an_experiment_whose_store_is_away_holds_up_no_other(service, client):
+    def one_shard_down(request):
+        stuck = any(reward["decision_id"].startswith("away-") for reward in request.json["rewards"])
+        (unavailable if stuck else healthy)(request)
+
+    service.answer = one_shard_down
+    others = [f"front-page-{number}" for number in range(550)]
+    for decision_id in ("away-1", *others, "away-2"):
+        client.reward(decision_id)
+    eventually(lambda: client.stats["waiting"] == 2, 5)
+    assert service.counted == others
+    assert not client.flush(0.01)
+    service.answer = healthy
+    assert client.flush()
+    assert service.counted == [*others, "away-1", "away-2"]
+
+
+def test_a_count_below_one_still_gives_the_fallback(service, client):
+    service.answer = lambda request: request.reply(422, {"detail": "count: at least 1"})
+    assert client.choose("news", fallback="a", count=-1).arm == "a"
 
 
 def test_a_refused_reward_is_reported_and_spoils_no_other(service, client, lost):
