@@ -32,24 +32,31 @@ class Priors(NamedTuple):
         return cls(*priors)
 
     def trusted(self, decisions: Floats, rewards: Floats) -> "Priors":
-        """For rates: with the weight cut where these data refute the mean, however great it was.
-
-        The binomial deviance is the gap in standard errors, squared. The prior's own error widens those.
-        """
-        mean, weight = self
-        rates = (rewards + mean) / (decisions + 1)
-        inner = mean.clip(1e-9, 1 - 1e-9)
+        """For rates: with the weight that these data leave each prior, going by the binomial deviance."""
+        rates = (rewards + self.mean) / (decisions + 1)
+        inner = self.mean.clip(1e-9, 1 - 1e-9)
         deviance = 2 * decisions * (special.rel_entr(rates, inner) + special.rel_entr(1 - rates, 1 - inner))
-        conflict = deviance * weight / (weight + decisions + 1e-100) / _CONFLICT
-        cut = np.minimum(weight, decisions) / np.maximum(conflict, 1)
-        return Priors(mean, np.where(conflict > 1, cut, weight))
+        return Priors(self.mean, self.weight_left(deviance, decisions))
 
     def joined(self, mean: Floats, variance: Floats, decisions: Floats, unit: float) -> Normal:
-        """For amounts: with an estimate from so many decisions, which is in this unit, as the result is."""
+        """For amounts: with an estimate from so many decisions, which is in this unit, as the result is.
+
+        Positive amounts vary more the larger they are, so the deviance is then a Poisson's of that variance.
+        """
         if not self.weight.any():
             return Normal(mean, np.sqrt(variance))
-        gap = self.mean.clip(-1e30 * unit, 1e30 * unit) / unit - mean
-        conflict = gap**2 / (variance + 1e-200) * (decisions > 1) / _CONFLICT
-        weight = self.weight / np.maximum(conflict, 1) ** 2
+        believed = self.mean.clip(-1e30 * unit, 1e30 * unit) / unit
+        gap, poisson = believed - mean, 2 * mean * special.kl_div(mean.clip(1e-30), believed.clip(1e-30))
+        distance = np.where((believed >= 0) & (mean > 0), poisson, gap**2)
+        weight = self.weight_left(distance / (variance + 1e-200) * (decisions > 1), decisions)
         say = weight / (weight + decisions + 1e-100)
         return Normal(mean + say * gap, np.sqrt(variance * (decisions + 1) / (decisions + 1 + weight)))
+
+    def weight_left(self, deviance: Floats, decisions: Floats) -> Floats:
+        """Less than the data's own where they refute the mean, however great it was.
+
+        The deviance is the gap in standard errors, squared. The prior's own error widens those.
+        """
+        conflict = deviance * (self.weight / (self.weight + decisions + 1e-100)) / _CONFLICT
+        cut = np.minimum(self.weight, decisions) / np.maximum(conflict, 1)
+        return np.where(conflict > 1, cut, self.weight)

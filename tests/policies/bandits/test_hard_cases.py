@@ -37,6 +37,15 @@ def test_very_misleading_priors_are_overruled():
     assert probabilities(at_the_end({"arms": arms}, arms={"means": [0.1, 0.05]}, periods=60))[0] > 0.9
 
 
+@pytest.mark.parametrize(
+    ("kind", "means", "believed"), [("revenue", [0.1, 0.05], [0.05, 45]), ("normal", [2, 1], [-5, 10])]
+)
+def test_very_misleading_priors_for_amounts_are_overruled(kind, means, believed):
+    arms = [{"id": str(arm + 1), "prior": {"mean": believed[arm], "weight": 10**9}} for arm in (0, 1)]
+    experiment = at_the_end({"arms": arms}, arms={"means": means}, reward={"kind": kind}, periods=60)
+    assert probabilities(experiment)[0] > 0.9
+
+
 @pytest.mark.parametrize(("means", "traffic"), [([2e-4, 1e-4, 1e-4], 100_000), ([0.95, 0.93, 0.9], 1000)])
 def test_the_best_arm_is_found_at_very_low_and_very_high_rates(means, traffic):
     experiment = at_the_end(arms={"means": means}, traffic=traffic, periods=50, feedback={"delay": 2})

@@ -31,10 +31,8 @@ def amounts(odds: Scores | None, sizes: Scores, link: Link, priors: Priors, hear
     # One decision's variance, halfway between the chance that is found and the one that the prior implies.
     chance = (chances.mean[0] + (stated * size / (size**2 + 1e-12)).clip(0, 1)) / 2 if chances else 1.0
     noise = chance * ((1 - chance) * size**2 + link.dispersion / link.scale**2)
-    # The prior is in as much doubt as a fair coin would be, that is off by as many standard deviations.
-    heads = (0.5 + (product.mean[0] - stated) / (2 * np.sqrt(noise))).clip(0, 1)
-    coin = Priors(np.full(len(heads), 0.5), priors.weight).trusted(heard, heard * heads)
-    return product.given(stated, coin.weight / noise)
+    weight = priors.weight_left(heard * (product.mean[0] - stated) ** 2 / noise, heard)
+    return product.given(stated, weight / noise)
 
 
 def _chances(odds: Scores) -> Scores:
