@@ -43,6 +43,9 @@ def export(source: Source, form: Format, path: Path, cursor: str | None, *, resu
     cursor = kept.cursor if kept else cursor
     records = source.records(cursor)
     first = list(islice(records, 1))
+    held = kept or first_open
+    if held and first and _experiment(held.decision_id) != _experiment(first[0][1]["decision_id"]):
+        raise LabError(f"{path} is an export of {_experiment(held.decision_id)!r}. Give another file.")
     if first_open and first and first[0][1]["decision_id"] != first_open.decision_id:
         raise LabError(f"The service no longer has the open rows of {path}. Start a new file.")
     if first_open and not first:
@@ -51,6 +54,10 @@ def export(source: Source, form: Format, path: Path, cursor: str | None, *, resu
         if kept:
             file.truncate(kept.end)
         return write(chain(first, records), form, file, cursor)
+
+
+def _experiment(decision_id: str) -> str:
+    return decision_id.rpartition("-")[0]
 
 
 def _left_off(source: Source, form: Format, path: Path) -> tuple[Written | None, Written | None]:

@@ -100,6 +100,15 @@ def test_falling_behind_is_an_error_that_leaves_the_file_alone(service, path, fi
     assert "Start a new file" in result.stderr
 
 
+def test_another_experiments_file_is_not_resumed(service, path):
+    service.log = [row(0, decision_id="front-page-d0")]
+    export(service, "-o", path)
+    before, service.log = path.read_bytes(), [row(1, decision_id="news-d1")]
+    result = export(service, "-o", path, "--resume")
+    assert (result.exit_code, path.read_bytes()) == (2, before)
+    assert "'front-page'" in result.stderr
+
+
 @pytest.mark.parametrize("options", [(), ("--resume",)])
 @pytest.mark.parametrize("text", ["my,own\n1,2\n", "one line\n", "no line end"])
 def test_another_file_is_never_written_over_unasked(service, path, options, text):
