@@ -55,9 +55,9 @@ class Workload:
         return ({"experiment": rng.choice(names), **self.fields(rng)} for _ in range(count))
 
 
-def _named(offered: int, live: int) -> Callable[[Random], Body]:
+def _named(offered: int, live: int, **more: Any) -> Callable[[Random], Body]:
     pool = arms(live)
-    return lambda rng: {"arms": rng.sample(pool, offered)}
+    return lambda rng: {"arms": rng.sample(pool, offered), **more}
 
 
 def _reader(features: int, **more: Any) -> Callable[[Random], Body]:
@@ -99,6 +99,7 @@ USUAL = {
     "learn": Workload("/choose with `goal: learn` and a holdout", settings={"goal": "learn", "holdout": 0.1}),
     "context": Workload("Context of 10 features", 1, _CONTEXTUAL, _reader(10)),
     "slate": Workload("Slates of 5", 1.5, fields=lambda rng: {"count": 5}),
+    "named-slate": Workload("Slates of 5, 20 of 100 arms named", fields=_named(20, 100, count=5), listed=0),
     "context-slate": Workload("Slates of 5 with 10 features", None, _CONTEXTUAL, _reader(10, count=5)),
     "front-page": Workload(
         "… and 20 of 50 arms named with 3 features each", None, _CONTEXTUAL, _front_page(20, 50), listed=0

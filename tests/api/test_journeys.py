@@ -61,3 +61,15 @@ async def test_a_journey_with_no_user_stays_on_its_side_of_traffic_and_holdout(a
 
     assert [each["mode"] for each in ends] == [each["mode"] for each in starts]
     assert {each["mode"] for each in starts} == {"excluded", "holdout", "policy"}
+
+
+async def test_a_step_after_one_of_a_former_experiment_starts_anew_but_any_other_id_is_refused(api):
+    former = await api.choose(state="start")
+    await api.delete("/experiments/e")
+    await api.define(arms=["a", "b"], policy={"kind": "psrl"})
+
+    anew, refused = await api.choose_many(
+        [{"state": "cart", "after": after} for after in (former["decision_id"], "order-17")]
+    )
+
+    assert (anew["mode"], refused["status"]) == ("policy", 422)

@@ -9,6 +9,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
+from itertools import islice, starmap
 from typing import TypeVar
 
 from armwise.engine.decision_ids import experiment_of
@@ -26,6 +27,8 @@ from armwise_policies.experiment import Experiment
 from armwise_policies.settings import Settings
 
 _FLUSH_SECONDS = 0.25
+_EXPERIMENTS_AT_ONCE = 500
+"""Of one batch, so that one that names thousands does not hold up all other requests."""
 
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
@@ -174,6 +177,8 @@ async def _by_experiment(
     groups = defaultdict(list)
     for name, request in zip(names, requests, strict=True):
         groups[name].append(request)
-    answers = await asyncio.gather(*[answer(name, group) for name, group in groups.items()])
+    answers, waiting = [], iter(groups.items())
+    while some := list(islice(waiting, _EXPERIMENTS_AT_ONCE)):
+        answers += await asyncio.gather(*starmap(answer, some))
     replies = dict(zip(groups, map(iter, answers), strict=True))
     return [next(replies[name]) for name in names]

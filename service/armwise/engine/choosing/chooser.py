@@ -17,7 +17,8 @@ from armwise.store.definitions import Stale
 from armwise.store.shelf import Shelf
 
 _REQUESTS_PER_WRITE = 1_024
-_ARMS_PER_WRITE = 50_000
+_PARTS_PER_WRITE = 20_000
+"""The arms and features that its requests name."""
 _MAX_REFUSALS = 20
 
 Requests = dict[int, ChooseRequest]
@@ -76,7 +77,7 @@ class Chooser(GroupCommit[ChooseRequest, Decision | Problem]):
         recorder = self._recorder
         modes = Modes(view, recorder.offers, self._worker.rng, seating, degraded=degraded)
         proposals, replies = _propose(requests, modes, recorder, seating)
-        recorder.draws.fill(proposals, view.snapshot)
+        await recorder.draws.fill(proposals, view.snapshot)
         recorded = [each for each in proposals if each.flags]
         if not degraded and not await recorder.record(recorded, seating):
             return {}
@@ -96,7 +97,7 @@ def _propose(
     requests: Requests, modes: Modes, recorder: Recorder, seating: Seating | None
 ) -> tuple[list[Proposal], Replies]:
     """Proposals for as many requests as fit in one write, and errors for the bad ones among them."""
-    proposals, named = [], 0
+    proposals, parts = [], 0
     errors: Replies = {}
     for place, request in requests.items():
         if seating and seating.must_wait(place):
@@ -108,6 +109,8 @@ def _propose(
         else:
             if seating:
                 seating.admit(proposals[-1])
-        if request.arms and ((named := named + len(request.arms)) > _ARMS_PER_WRITE or recorder.offers.full):
-            break
+        if request.arms or request.context:
+            parts += len(request.arms or ()) + len(request.context or ())
+            if parts > _PARTS_PER_WRITE or recorder.offers.full:
+                break
     return proposals, errors

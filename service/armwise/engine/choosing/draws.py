@@ -1,5 +1,6 @@
 """Fills proposals in from the policy's snapshot, many at a time."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import cycle
@@ -29,7 +30,7 @@ class Draws:
         self._stock_for: tuple[Snapshot, Offer, int] | None = None
         self._ahead = 0
 
-    def fill(self, proposals: Sequence[Proposal], snapshot: Snapshot) -> None:
+    async def fill(self, proposals: Sequence[Proposal], snapshot: Snapshot) -> None:
         by_shape = defaultdict(list)
         for proposal in proposals:
             if not proposal.arms:
@@ -42,6 +43,8 @@ class Draws:
             else:
                 drawn, step = [], _ARMS_PER_ASK // eligible
                 for start in range(0, len(group), step):
+                    if start:
+                        await asyncio.sleep(0)  # A large batch must not hold up other experiments.
                     requests = [proposal.request for proposal in group[start : start + step]]
                     some = offered[:1] if shared else offered[start : start + step]
                     drawn += self._draw(snapshot, some, count, len(requests), requests)

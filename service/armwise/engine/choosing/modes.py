@@ -9,6 +9,7 @@ import numpy as np
 from armwise.engine.choosing.offers import Offers
 from armwise.engine.choosing.proposal import Proposal
 from armwise.engine.choosing.sticky import Returning, Seating
+from armwise.engine.decision_ids import experiment_of
 from armwise.engine.learning.mirror import View
 from armwise.errors import Invalid, MissingUser
 from armwise.messages import ChooseRequest
@@ -112,5 +113,6 @@ class Modes:
             raise Invalid("state: a journey needs one in each request")
         if request.after is not None:
             proposal.after = self._view.ids.read(request.after)
-            if proposal.after is None:
+            # An id from before the experiment was made again starts a new journey.
+            if proposal.after is None and experiment_of(request.after) != request.experiment:
                 raise Invalid("after: it is not a decision_id of this experiment")

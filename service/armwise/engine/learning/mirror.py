@@ -23,7 +23,8 @@ from armwise_policies.experiment import Experiment
 from armwise_policies.snapshot import Snapshot
 
 _SHORTEST_LEASE = 0.5
-_LARGE_BYTES = 2**19
+_LARGE_BYTES, _MANY_CONTEXTS = 2**19, 500
+"""Beyond either, a round's steps are taken to be long."""
 
 Result = TypeVar("Result")
 
@@ -95,7 +96,7 @@ class Mirror:
             harvest = await Harvest.gather(self._shelf, poll, with_context=self._experiment.uses_context)
             if harvest is None:
                 return await self._round(claim)
-            await self._fold(poll, harvest, large)
+            await self._fold(poll, harvest, large or len(harvest.contexts or ()) > _MANY_CONTEXTS)
             self._lease = max(_SHORTEST_LEASE, 3 * (time.monotonic() - started))
         if changed or poll.has_work:
             await self.steps.run("snapshot", lambda: self._publish(definition), large=large)

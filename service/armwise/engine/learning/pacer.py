@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -13,7 +14,7 @@ _SHARE_WHEN_QUIET = 0.7
 _POLL_COST, _FOLD_COST = 0.0002, 0.0012
 """About what a round spends beside its steps: on its calls to Redis, and on the new snapshot's first use."""
 _LOAD_SECONDS = 0.1
-_LONG_STEP = 0.01
+_LONG_STEP, _PEAK_KEPT = 0.01, 0.8
 
 Result = TypeVar("Result")
 
@@ -56,13 +57,13 @@ class Pacer:
 class Steps:
     """Runs one learner's computing, a step at a time, without holding up requests.
 
-    A short step runs in the event loop, where it is cheapest. One that was long last time gets a thread.
+    A short step runs in the event loop, where it is cheapest. One that has lately been long gets a thread.
     """
 
     def __init__(self, pacer: Pacer) -> None:
         self._pacer = pacer
         self.spent = 0.0
-        self._last_cost: dict[str, float] = {}
+        self._peaks: dict[str, float] = defaultdict(float)
         self._one_at_a_time = asyncio.Lock()
 
     async def run(self, name: str, work: Callable[[], Result], *, large: bool = False) -> Result:
@@ -71,14 +72,15 @@ class Steps:
             try:
                 return work()
             finally:
-                self._last_cost[name] = time.thread_time() - start
-                self.spent += self._last_cost[name]
+                cost = time.thread_time() - start
+                self.spent += cost
+                self._peaks[name] = max(cost, _PEAK_KEPT * self._peaks[name])
 
         async with self._one_at_a_time:
-            if large or self._last_cost.get(name, 0) > _LONG_STEP:
+            if large or self._peaks[name] > _LONG_STEP:
                 return await asyncio.to_thread(timed)
             await asyncio.sleep(0)  # Requests get a turn between steps.
-            started = time.perf_counter()
+            spent, started = self.spent, time.perf_counter()
             result = timed()
-            self._pacer.note_step(self._last_cost[name], time.perf_counter() - started)
+            self._pacer.note_step(self.spent - spent, time.perf_counter() - started)
             return result

@@ -61,9 +61,9 @@ end
 -- Reads the entries in (after, up_to] until they pass `budget` bytes, keeping those of `kind` or all.
 -- Returns {entries, last tick read, bytes read, 1 if more remain}; an entry is {tick, kind, payload, ...}.
 local function read_log(log, after, up_to, budget, kind)
-  local entries, bytes = {}, 0
+  local entries, bytes, count = {}, 0, 2
   while after < up_to do
-    local page = redis.call('XRANGE', log, digits(after + 1), digits(up_to), 'COUNT', 16)
+    local page, before = redis.call('XRANGE', log, digits(after + 1), digits(up_to), 'COUNT', count), bytes
     for _, entry in ipairs(page) do
       if bytes > budget then return {entries, after, bytes, 1} end
       local fields = entry[2]
@@ -73,7 +73,9 @@ local function read_log(log, after, up_to, budget, kind)
         entries[#entries + 1] = {after, fields[1], fields[2], fields[4], fields[6]}
       end
     end
-    if #page < 16 then break end
+    if #page < count then break end
+    -- An entry may have 60 bytes or a megabyte, so the next page holds as many as are likely to fit.
+    count = math.max(1, math.min(4 * count, 32, math.ceil((budget - bytes) * count / (bytes - before))))
   end
   return {entries, after, bytes, 0}
 end
