@@ -17,7 +17,7 @@ from armwise_policies.fields import Features
 DRAWS = 256
 """How many scores of each arm a sampling policy keeps."""
 _REMEMBERED_OFFERS = 256
-_KEPT_ARMS = 2_048
+_KEPT_ARMS, _KEPT_OFFERS = 2_048, 10
 
 
 @dataclass(slots=True)
@@ -178,7 +178,7 @@ class PerArm:
         self._place = grown(self._place, len(ask.arms))
         places = self._place[ask.offers]
         if not places.all():
-            if self._used > _KEPT_ARMS:
+            if self._used > max(_KEPT_ARMS, _KEPT_OFFERS * ask.offers.shape[1]):
                 self._place[:], places[:], self._used = 0, 0, 1
             self._add(np.unique(ask.offers[places == 0]))
             places = self._place[ask.offers]

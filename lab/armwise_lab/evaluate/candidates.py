@@ -5,7 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 import orjson
+from pydantic import ValidationError
 
+from armwise_lab.errors import LabError, explain
 from armwise_lab.evaluate.log import Log, Situations
 from armwise_policies.arrays import Floats, Ints, objects
 from armwise_policies.events import Decisions, Events, Rewarded, Settled
@@ -113,12 +115,17 @@ def candidate(spec: str, log: Log, half_life: float | None, rng: np.random.Gener
     try:
         policy = orjson.loads(spec) if spec.lstrip().startswith("{") else {"kind": spec}
     except orjson.JSONDecodeError as error:
-        raise ValueError(f"--policy: {spec!r} is not JSON ({error.msg})") from None
+        raise LabError(f"--policy: {spec!r} is not JSON ({error.msg})") from None
     kinds = [kind for kind, known in POLICIES.items() if not known.journey]
     if policy.get("kind", "thompson") not in kinds:
-        raise ValueError(f"--policy: {spec!r} is not one of uniform, {', '.join(kinds)}")
+        raise LabError(f"--policy: {spec!r} is not one of uniform, {', '.join(kinds)}")
     reward = {"kind": "binary" if log.binary else "numeric", "window_seconds": 1}
-    settings = Settings.model_validate({"policy": policy, "reward": reward, "half_life_seconds": half_life})
+    try:
+        settings = Settings.model_validate(
+            {"policy": policy, "reward": reward, "half_life_seconds": half_life}
+        )
+    except ValidationError as error:
+        raise LabError(explain(error)) from None
     _check_known("--policy", getattr(settings.policy, "weights", ()), log)
     return Learner(spec, log, settings, rng)
 
@@ -126,6 +133,6 @@ def candidate(spec: str, log: Log, half_life: float | None, rng: np.random.Gener
 def _check_known(option: str, arm_ids: Iterable[str], log: Log) -> None:
     for arm_id in arm_ids:
         if arm_id not in log.offers.ids:
-            raise ValueError(
+            raise LabError(
                 f"{option}: the log has no arm {arm_id!r}. It has: {', '.join(log.offers.ids[:20])}"
             )

@@ -10,6 +10,7 @@ import orjson
 import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
+from armwise_lab.errors import LabError
 from armwise_policies.arms import Arm
 from armwise_policies.arrays import Floats, Ints
 from armwise_policies.fields import Features
@@ -104,7 +105,7 @@ class Log:
                 _CONTEXT.validate_json(text or "null")
             except ValidationError:
                 form = "a JSON object of text, numbers, booleans and lists of text"
-                raise ValueError(f"the context {text[:80]!r} is not {form}") from None
+                raise LabError(f"the context {text[:80]!r} is not {form}") from None
 
     def situations(self, rows: Ints, *, by_context: bool) -> Iterator[Situations]:
         sizes = self.offers.sizes[self.offer[rows]]

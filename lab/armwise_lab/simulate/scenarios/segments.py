@@ -9,7 +9,7 @@ import numpy as np
 from armwise_lab.simulate.bandit import DEFAULT, BanditCase
 from armwise_lab.simulate.case import Body, Case, Outcome, Request
 from armwise_lab.simulate.readers import Readers
-from armwise_lab.simulate.scenarios.news import CONDITIONS
+from armwise_lab.simulate.scenarios.news import CONDITIONS, front_page
 from armwise_lab.simulate.score import Score
 from armwise_lab.simulate.truth import Truth
 from armwise_policies.arms import Arm
@@ -117,16 +117,6 @@ def _together(outcomes: Sequence[Outcome]) -> Outcome:
     )
 
 
-def _front_page(condition: str = "fast") -> dict[str, Any]:
-    return {
-        "arms": {"count": 20, "lognormal": (0.010, 0.73)},
-        "periods": 1000,
-        "traffic": 1000,
-        "feedback": CONDITIONS[condition]["feedback"],
-        "change": {"turnover": 1 / 200, **CONDITIONS[condition].get("change", {})},
-    }
-
-
 def _case(request: Request, name: str, world: dict[str, Any], runs: int = 1, **readers: int) -> Case:
     policies = {"thompson": DEFAULT, "contextual_thompson": CONTEXTUAL}
     return SegmentCase.of(world, request, name=name, runs=runs, policies=policies, **readers)
@@ -135,17 +125,17 @@ def _case(request: Request, name: str, world: dict[str, Any], runs: int = 1, **r
 def segments(request: Request) -> list[Case]:
     """The front page with four segments of readers who differ in taste; also with topics, slots, revenue."""
     return [
-        *(_case(request, name, _front_page(name), 2, segments=4) for name in CONDITIONS),
-        _case(request, "with-noise", _front_page(), segments=4, noise=9),
-        _case(request, "topics", _front_page(), segments=4, topics=5),
-        _case(request, "slots", _front_page() | {"slots": [1, 0.4, 0.15]}, segments=4),
-        _case(request, "revenue", _front_page() | {"reward": {"kind": "revenue"}}, segments=4),
+        *(_case(request, name, front_page(name), 2, segments=4) for name in CONDITIONS),
+        _case(request, "with-noise", front_page(), segments=4, noise=9),
+        _case(request, "topics", front_page(), segments=4, topics=5),
+        _case(request, "slots", front_page() | {"slots": [1, 0.4, 0.15]}, segments=4),
+        _case(request, "revenue", front_page() | {"reward": {"kind": "revenue"}}, segments=4),
     ]
 
 
 def noise(request: Request) -> list[Case]:
     """The front page with ten features of each reader that mean nothing: what does context cost?"""
-    return [_case(request, name, _front_page(name), noise=10) for name in CONDITIONS]
+    return [_case(request, name, front_page(name), noise=10) for name in CONDITIONS]
 
 
 def segments_long_run(request: Request) -> list[Case]:

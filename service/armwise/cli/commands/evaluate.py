@@ -7,7 +7,6 @@ import typer
 from typer import Argument, Option
 
 from armwise.cli.commands import plain_errors
-from armwise_lab.errors import LabError, explain
 
 _OTHER = "Another system's log"
 _Column = Annotated[str | None, Option(metavar="NAME", show_default=False, rich_help_panel=_OTHER)]
@@ -40,7 +39,6 @@ def command(
     ] = False,
 ) -> None:
     """Estimate from a decision log what other policies would have earned."""
-    from pydantic import ValidationError
     from rich.console import Console
 
     from armwise_lab.evaluate.display import show
@@ -52,10 +50,7 @@ def command(
     )
     columns = {role: name for role, name in given if name}
     rows, notes = read_log(log, Layout(columns, context_column or (), logged_uniformly, include_open))
-    try:
-        report = evaluate(rows, policy or (), arm or (), half_life=half_life, batch=batch, seed=seed)
-    except ValueError as error:
-        raise LabError(explain(error) if isinstance(error, ValidationError) else str(error)) from None
+    report = evaluate(rows, policy or (), arm or (), half_life=half_life, batch=batch, seed=seed)
     report.notes[:0] = notes
     if as_json:
         typer.echo(json.dumps(asdict(report), indent=2))

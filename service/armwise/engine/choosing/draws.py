@@ -28,10 +28,10 @@ class Draws:
         self._uses_context, self._journey = policy.uses_context, policy.journey
         self._stock: list[Drawn] = []
         self._stock_for: tuple[Snapshot, Offer, int] | None = None
-        self._ahead = 0
+        self._ahead = self._since_pause = 0
 
     async def fill(self, proposals: Sequence[Proposal], snapshot: Snapshot) -> None:
-        by_shape = defaultdict(list)
+        by_shape, self._since_pause = defaultdict(list), 0
         for proposal in proposals:
             if not proposal.arms:
                 by_shape[len(proposal.offer), proposal.count].append(proposal)
@@ -39,17 +39,24 @@ class Draws:
             offered = [proposal.offer for proposal in group]
             shared = offered.count(offered[0]) == len(offered)
             if shared and not self._uses_context and not self._journey:
+                await self._pause_before(eligible)
                 drawn = self._from_stock(snapshot, offered[0], count, len(group))
             else:
                 drawn, step = [], _ARMS_PER_ASK // eligible
                 for start in range(0, len(group), step):
-                    if start:
-                        await asyncio.sleep(0)  # A large batch must not hold up other experiments.
                     requests = [proposal.request for proposal in group[start : start + step]]
+                    await self._pause_before(eligible * len(requests))
                     some = offered[:1] if shared else offered[start : start + step]
                     drawn += self._draw(snapshot, some, count, len(requests), requests)
             for proposal, outcome in zip(group, drawn, strict=True):
                 proposal.arms, proposal.probabilities, proposal.chances = outcome
+
+    async def _pause_before(self, arms: int) -> None:
+        """A large batch must not hold up other experiments."""
+        self._since_pause += arms
+        if self._since_pause > _ARMS_PER_ASK:
+            self._since_pause = arms
+            await asyncio.sleep(0)
 
     def _from_stock(self, snapshot: Snapshot, offer: Offer, count: int, size: int) -> list[Drawn]:
         """Draws for requests that are all alike are independent of them, and so can be made ahead.
