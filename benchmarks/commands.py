@@ -102,10 +102,11 @@ def users(service: Service) -> None:
 
 
 def loadtest(service: Service) -> None:
-    """By CPU time, since the wall clock is set by the options."""
+    """By CPU time, since the options set the wall clock. The driver is measured, so no threshold applies."""
     for rate in (1_000 * scale for scale in SCALES):
         before = cpu_seconds(service.child.pid)
-        cost = armwise("loadtest", service.url, f"--rate={rate}", "--duration=3", "--delay=0.1")
+        plan = f"--rate={rate}", "--duration=3", "--delay=0.1"
+        cost = armwise("loadtest", service.url, *plan, "--max-errors=1", "--max-degraded=1")
         job, base = f"`loadtest`'s CPU, 3 s at {rate:,} a second", cpu_seconds(service.child.pid) - before
         row(job, cost._replace(seconds=cost.cpu_seconds), "The service's CPU", base)
 
