@@ -1,4 +1,10 @@
+import asyncio
+
 import pytest
+
+from armwise.store.keys import Keys
+from armwise.store.log import Log
+from armwise.store.registry import Registry
 
 
 @pytest.fixture
@@ -35,3 +41,30 @@ async def test_an_emptied_store_is_not_taken_for_a_deletion(world, api):
     await api.define(arms=["a", "b"])
     assert (await api.choose())["mode"] == "policy"
     assert await api.reward(old) == "unknown"
+
+
+@pytest.mark.parametrize(("reader", "question"), [(Log, "poll"), (Registry, "identity"), (Registry, "has")])
+@pytest.mark.parametrize("reopened", [False, True])
+async def test_nor_is_one_that_is_emptied_between_two_questions(
+    world, monkeypatch, reader, question, reopened
+):
+    monkeypatch.setattr("armwise.engine.janitor.Janitor.run", lambda self: asyncio.sleep(0))
+    api = await world.replica()
+    await api.define(arms=["a", "b"])
+    if reader is Registry:  # As in a Cluster, where the experiment's shard can go before that of the names.
+        await world.redis.delete(Keys("e").meta)
+    ask = getattr(reader, question)
+
+    async def answered_just_before(*args):
+        monkeypatch.setattr(reader, question, ask)
+        answer = await ask(*args)
+        await world.redis.flushall()
+        if reopened:
+            await api.engine.janitor.open_store()
+        return answer
+
+    monkeypatch.setattr(reader, question, answered_just_before)
+    await api.get("/experiments/e/results")
+
+    assert (await api.get("/experiments/e/results")).status_code == 503
+    assert (await api.choose())["mode"] == "degraded"

@@ -109,6 +109,7 @@ class Mirror:
         """A poll, with the definition that it was made under."""
         definition = self.view.definition if self.view else None
         while True:
+            identity = self._worker.store_identity  # By the time of the reply, it may be a new store's.
             poll = await self._shelf.log.poll(self._token, self._lease, claim)
             if poll is None:
                 await self._account_for_absence()
@@ -118,7 +119,7 @@ class Mirror:
             elif self.poll and self.poll.version == poll.version and poll.head < self.poll.head:
                 self._worker.link.report("rewound", f"The store has lost events of {self._shelf.name!r}.")
             if definition and definition.version == poll.version:
-                self._store_identity = self._worker.store_identity
+                self._store_identity = identity
                 return poll, definition
 
     def _load(self, definition: Definition, poll: Poll) -> None:
@@ -159,7 +160,8 @@ class Mirror:
         name, link = self._shelf.name, self._worker.link
         if self.view is None or await Definitions(link).being_deleted(name):
             raise UnknownExperiment(name)
-        if await Registry(link).identity() == self._store_identity and not await Registry(link).has(name):
+        # In this order: if the name is missing because the store was emptied, the identity is gone by then.
+        if not await Registry(link).has(name) and await Registry(link).identity() == self._store_identity:
             raise UnknownExperiment(name)
         if not await Definitions(link).has_trace(name):
             link.report("emptied", f"The store has lost {name!r}. Restore a backup, or PUT it again.")
