@@ -27,5 +27,5 @@ class Allowance:
     @property
     def used_up(self) -> bool:
         """Whether one more call would take it past the limit."""
-        so_far, ahead = self._link.delays(self._key)
-        return so_far - self._since + ahead > _SECONDS
+        _, ahead = self._link.delays(self._key)
+        return ahead > self.left
