@@ -98,15 +98,16 @@ async def test_a_chain_of_logins_in_one_batch_is_one_user(api):
     assert len({each["decision_id"] for each in decisions}) == (await api.results())["decisions"] == 1
 
 
-async def test_a_reward_sent_again_after_a_second_login_is_a_duplicate(api):
-    for device in ("phone", "laptop"):
+@pytest.mark.parametrize("logins", ["ba", "gfedcba", "bacdefg"])
+async def test_a_reward_sent_again_after_further_logins_is_a_duplicate(api, logins):
+    for device in sorted(logins):
         await api.choose(user_id=device)
     outcomes = []
-    for device in ("laptop", "phone"):
+    for device in logins:
         await api.choose(user_id="ada", previous_user_id=device)
         outcomes.append(await api.reward(user_id="ada"))
 
-    assert outcomes == ["accepted", "duplicate"]
+    assert outcomes == ["accepted"] + ["duplicate"] * (len(logins) - 1)
     assert (await api.results())["rewards"] == 1
 
 

@@ -2,12 +2,13 @@
 
     u<id>   the address and the probability of the user's own first decision; never changes
     a<id>   the same, carried over from another id at a login
-    s<id>   the same of up to two decisions that logins superseded, which may have had this user's rewards
+    N<id>   the same of decisions that logins superseded, which may have had this user's rewards; N is a
+            byte that numbers their pages from 0
 
 The earliest decision holds.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from struct import Struct
 from typing import NamedTuple
@@ -19,8 +20,9 @@ from armwise.store.keys import Keys
 from armwise.store.user_ids import compact, spelt_out
 
 BUCKETS = 16_384
-OWN, CARRIED, SUPERSEDED = b"u", b"a", b"s"
-MOST_SUPERSEDED = 2
+OWN, CARRIED = b"u", b"a"
+MOST_SUPERSEDED = 64
+_RECORDS_PER_PAGE = 2
 """With more in one value, Redis would no longer keep the hash packed."""
 _LONGEST_PLAIN_ID = 40
 _DIGEST, _COMPACT = b"\xff", b"\xfe"
@@ -52,6 +54,13 @@ class Users:
         stored = _stored_id(user_id)
         packed = b"".join([_RECORD.pack(*address, probability) for address, probability in records])
         return Seat(self._key(stored), field + stored, block, packed[_TICK_BYTES if block else 0 :])
+
+    def superseded(self, user_id: str, records: Sequence[Record]) -> list[Seat]:
+        starts = range(0, len(records), _RECORDS_PER_PAGE)
+        return [
+            self.seat(user_id, bytes([page]), *records[start : start + _RECORDS_PER_PAGE])
+            for page, start in enumerate(starts)
+        ]
 
     async def find(self, user_ids: Iterable[str], purpose: Purpose) -> dict[str, list[Record]]:
         """The records of those who have any. The first holds; any others were superseded at a login."""

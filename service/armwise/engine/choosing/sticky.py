@@ -7,7 +7,7 @@ from armwise.engine.choosing.proposal import Proposal
 from armwise.messages import ChooseRequest
 from armwise.store.connection.link import Purpose
 from armwise.store.shelf import Shelf
-from armwise.store.users import CARRIED, MOST_SUPERSEDED, OWN, SUPERSEDED, Record, Seat
+from armwise.store.users import CARRIED, MOST_SUPERSEDED, OWN, Record, Seat
 
 
 class Returning(NamedTuple):
@@ -70,8 +70,7 @@ class Seating:
                 self.seats.append(self._users.seat(user_id, CARRIED, earliest))
             elif set(later) <= set(records):
                 continue
-            if later:
-                self.seats.append(self._users.seat(user_id, SUPERSEDED, *later))
+            self.seats += self._users.superseded(user_id, later)
             self._changing.add(user_id)
 
 
