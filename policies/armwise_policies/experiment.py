@@ -8,6 +8,7 @@ import numpy as np
 from armwise_policies.analysis.report import TALLIES, report
 from armwise_policies.analysis.results import Results
 from armwise_policies.analysis.totals import Totals
+from armwise_policies.arrays import Floats
 from armwise_policies.events import Events, Rewarded, Settled
 from armwise_policies.goals import snapshot_for_goal
 from armwise_policies.knowledge import Knowledge
@@ -28,11 +29,11 @@ class Experiment:
         self.configure(self.settings)
 
     def configure(self, settings: Settings) -> None:
-        """Take on new settings. Nothing that has been learned is lost."""
+        """Take on new settings. Nothing that has been learned is lost, unless a cap makes it untrue."""
         self.settings = settings
         self.knowledge.arms.redescribe(settings.listed)
-        self.knowledge.model(Rates)
-        for kind in TALLIES:
+        self.knowledge.recap(settings.reward.cap or np.inf, self.knowledge.model(Rates).amounts.unit)
+        for kind in (Rates, *TALLIES):
             self.knowledge.model(kind)
         settings.policy.prepare(self.knowledge, settings)
 
@@ -52,8 +53,8 @@ class Experiment:
         self.totals.fold(events, len(knowledge.arms))
 
         live = events.where(lambda decisions: decisions.row >= 0)
-        teaching = replace(live, rewarded=[part for part in live.rewarded if not part.metric])
-        teaching = teaching.where(lambda decisions: ~decisions.holdout)
+        rewards = [_cap_rewarded(part, self.settings.reward.cap) for part in live.rewarded if not part.metric]
+        teaching = replace(live, rewarded=rewards).where(lambda decisions: ~decisions.holdout)
         for name, model in knowledge.models.items():
             seen = live if model.tally else teaching
             if name in knowledge.since:
@@ -77,13 +78,16 @@ class Experiment:
 
     def _capped(self, events: Events) -> Events:
         caps = self.settings.caps
-        rewarded = [_cap_rewarded(part, caps.get(part.metric)) for part in events.rewarded]
+        rewarded = [
+            _cap_rewarded(part, caps.get(part.metric) if part.cap is None else part.cap)
+            for part in events.rewarded
+        ]
         settled = _cap_settled(events.settled, caps) if events.settled and caps else events.settled
         return replace(events, rewarded=rewarded, settled=settled)
 
 
-def _cap_rewarded(part: Rewarded, todays_cap: float | None) -> Rewarded:
-    if (cap := todays_cap if part.cap is None else part.cap) is None:
+def _cap_rewarded(part: Rewarded, cap: Floats | float | None) -> Rewarded:
+    if cap is None:
         return part
     before, after = np.clip([part.before, part.before + part.value], -cap, cap)
     return replace(part, before=before, value=np.where(np.isinf(cap), part.value, after - before))

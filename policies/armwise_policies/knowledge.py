@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from math import inf, isclose
 from typing import ClassVar, TypeVar, cast
 
 from armwise_policies.arm_table import ArmTable
@@ -42,6 +43,8 @@ class Knowledge:
     models: dict[str, Model] = field(default_factory=dict)
     since: dict[str, float] = field(default_factory=dict)
     """For a model that joined late: the time up to which decisions had been folded without it."""
+    cap: float = inf
+    """The reward's cap under which the models have learned."""
 
     def model(self, kind: type[SomeModel]) -> SomeModel:
         """The model of this kind, which starts empty the first time that it is asked for."""
@@ -51,3 +54,9 @@ class Knowledge:
             if len(self.arms):
                 self.since[name] = float(self.arms.last_served.max())
         return cast(SomeModel, self.models[name])
+
+    def recap(self, cap: float, largest: float) -> None:
+        """If this cap changes what the largest reward so far counts for, all but the tallies start afresh."""
+        if cap != self.cap and (largest > cap or isclose(largest, self.cap)):
+            self.models = {name: model for name, model in self.models.items() if model.tally}
+        self.cap = cap

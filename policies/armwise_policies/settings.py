@@ -1,5 +1,6 @@
 """An experiment's whole settings, and which changes to them are allowed."""
 
+from collections.abc import Iterable
 from typing import Self
 
 from pydantic import model_validator
@@ -19,13 +20,12 @@ class Settings(Rules):
         self.policy.check(self)
         return self
 
-    def completed(self, previous: "Settings | None") -> "Settings":
-        """These settings with the control and the window spelt out. The control outlives a reordering."""
-        control = self.control
-        if control is None and previous and any(arm.id == previous.control for arm in self.listed):
-            control = previous.control
+    def completed(self, usual_controls: Iterable[str | None] = ()) -> "Settings":
+        """With the window and the control spelt out: by default, the first of these that is listed."""
+        listed = {arm.id for arm in self.listed}
+        control = self.control or next((each for each in usual_controls if each in listed), self.control_id)
         reward = self.reward.model_copy(update={"window_seconds": self.window})
-        return self.model_copy(update={"control": control or self.control_id, "reward": reward})
+        return self.model_copy(update={"control": control, "reward": reward})
 
     @property
     def meaning(self) -> dict[str, str | bool]:

@@ -22,6 +22,14 @@ async def test_defaults_are_spelt_out_and_a_reply_can_be_sent_back(api):
     assert (await api.put("/experiments/e", json=created)).json() == created
 
 
+@pytest.mark.parametrize(
+    ("revisions", "controls"),
+    [(["ab", "ba", "cb", "bc", "cba"], "aacca"), (["", "ab", "ba"], [None, "a", "a"])],
+)
+async def test_the_control_is_the_first_arm_at_creation_whenever_it_is_listed(api, revisions, controls):
+    assert [(await api.define(arms=list(arms)))["control"] for arms in revisions] == list(controls)
+
+
 async def test_experiments_are_listed_until_deleted_on_every_replica(world, api):
     other = await world.replica()
     for name in ("e", "d"):

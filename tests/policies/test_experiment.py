@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,9 @@ from armwise_policies.experiment import Experiment
 from armwise_policies.fields import MAX_LIVE_ARMS
 from armwise_policies.settings import Settings
 from armwise_policies.snapshot import Ask
+from tests.policies.history import experiment_of, observe, probabilities
+
+NUMERIC = {"kind": "numeric"}
 
 
 def shown(ids, time=1.0, count=1):
@@ -53,6 +58,40 @@ def test_the_cap_limits_the_total_of_one_decision():
     assert experiment.results().reward_sum == 10
 
 
+def recapped(old, new):
+    """Arm a pays 1,000 one time in ten, and b always pays 5."""
+    experiment = observe(
+        experiment_of(reward=NUMERIC | {"cap": old}), 0, [1_000, 5], a=(900, 90), b=(900, 900)
+    )
+    experiment.configure(Settings(arms=["a", "b"], reward=NUMERIC | {"cap": new}))
+    return experiment
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "worth"), [(None, 10, 1), (10, None, 100), (10, 200, 20), (200, 10, 1)]
+)
+def test_after_a_change_of_cap_each_arm_is_worth_what_it_earns_under_the_new_one(old, new, worth):
+    experiment = observe(recapped(old, new), 1, [1_000, 5], a=(900, 90), b=(900, 900))
+
+    assert [arm.mean for arm in experiment.results().arms] == pytest.approx([worth, 5], rel=0.1)
+    assert probabilities(experiment).argmax() == (worth < 5)
+    assert experiment.results().decisions == 3_600
+
+
+@pytest.mark.parametrize(("old", "new"), [(None, 1_000), (2_000, None), (10, 10)])
+def test_a_cap_that_changes_no_reward_so_far_costs_no_evidence(old, new):
+    assert recapped(old, new).results() == recapped(old, old).results()
+
+
+def test_a_late_reward_from_under_a_higher_cap_teaches_within_todays():
+    experiment = Experiment(Settings(reward=NUMERIC | {"cap": 10}))
+    reward = replace(paid(shown("a", count=50), 1_000), cap=np.array([np.inf]))
+    experiment.fold(Events(now=2, decided=shown("a", count=50), rewarded=[reward]))
+
+    (arm,) = experiment.results().arms
+    assert (arm.reward_sum, arm.mean) == (50_000, pytest.approx(10, rel=0.1))
+
+
 def test_idle_arms_make_room_and_their_late_rewards_still_count():
     experiment = Experiment(Settings(arms=["listed"]))
     experiment.fold(Events(now=1, decided=shown(["listed", "idle"], time=1)))
@@ -74,12 +113,6 @@ def test_what_was_learned_survives_storage():
     knowledge, totals = codec.decode(codec.encode([experiment.knowledge, experiment.totals]))
 
     assert Experiment(experiment.settings, knowledge, totals).results() == experiment.results()
-
-
-def test_the_control_is_the_first_arm_at_creation_whatever_the_order_later():
-    first = Settings(arms=["a", "b"]).completed(None)
-    assert Settings(arms=["b", "a"]).completed(first).control == "a"
-    assert Settings(arms=["c", "b"]).completed(first).control == "c"
 
 
 @pytest.mark.parametrize(

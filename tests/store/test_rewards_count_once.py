@@ -114,6 +114,23 @@ async def test_a_reward_id_cannot_be_mistaken_for_a_metric(api):
     assert await api.reward(decision, value=5, metric="refund", reward_id="17") == "accepted"
 
 
+@pytest.mark.parametrize("policy", ["thompson", "ucb", "contextual_thompson", "psrl"])
+async def test_the_books_go_on_through_a_cap_that_restarts_the_learning(api, policy):
+    settings, request = {"arms": ["a", "b"], "policy": {"kind": policy}}, {"context": {"os": "x"}}
+    request |= {"state": "cart"} if policy == "psrl" else {}
+    await api.define(**settings, reward={"kind": "numeric"})
+    old = await api.choose_many([request] * 20)
+    await api.reward_many(old[:10], value=100)
+    await api.results()
+
+    await api.define(**settings, reward={"kind": "numeric", "cap": 1})
+    await api.reward_many(old[10:] + await api.choose_many([request] * 200), value=100)
+
+    results = await api.results()
+    assert (results["decisions"], results["reward_sum"]) == (220, 20 * 100 + 200)
+    assert max(results["arms"], key=lambda arm: arm["decisions"])["mean"] == pytest.approx(1, rel=0.1)
+
+
 async def test_a_decision_keeps_the_cap_that_it_was_made_under(api):
     await api.define(arms=["a"], reward={"kind": "numeric"})
     old = await api.choose()

@@ -69,8 +69,9 @@ class Definitions:
             raise UnknownExperiment(name)
         return definition
 
-    async def history(self, name: str) -> list[Revision]:
-        entries = await self._link.command("LRANGE", Keys(name).history, 0, -1)
+    async def history(self, name: str, most: int | None = None) -> list[Revision]:
+        """From the first revision on."""
+        entries = await self._link.command("LRANGE", Keys(name).history, 0, most - 1 if most else -1)
         return [
             Revision(revision, int(tick) / TICKS, Settings.model_validate_json(settings))
             for revision, (tick, settings) in enumerate((entry.split(b" ", 1) for entry in entries), 1)
@@ -80,7 +81,7 @@ class Definitions:
         """Create the experiment or replace its settings. Returns whether it is new."""
         while True:
             old = await self.read(name)
-            settings = given.completed(old.settings if old else None)
+            settings = given.completed(await self._usual_controls(old) if old else ())
             bound = old.meaning if old else {}
             changed = [field for field, value in settings.meaning.items() if bound.get(field, value) != value]
             if old is None:
@@ -134,6 +135,13 @@ class Definitions:
         await unlink([keys.history, keys.log, keys.state, keys.writers, keys.companions])
         await self._registry.remove(name)
         await unlink([], "lift")
+
+    async def _usual_controls(self, old: Definition) -> list[str | None]:
+        """The first arm at creation, and the control of the moment."""
+        at_creation = [
+            arm.id for first in await self.history(old.name, 1) for arm in first.settings.listed[:1]
+        ]
+        return [*at_creation, old.settings.control]
 
     async def _configure(
         self,
