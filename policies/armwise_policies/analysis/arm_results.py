@@ -9,9 +9,14 @@ from armwise_policies.analysis.reading import Reading
 from armwise_policies.analysis.results import ArmResult, MetricResult
 from armwise_policies.analysis.totals import REWARDS, Totals
 from armwise_policies.arms import Arm, as_arm
+from armwise_policies.arrays import Floats
 from armwise_policies.knowledge import Knowledge
+from armwise_policies.models.belief import Estimates
 from armwise_policies.models.rates import Rates
 from armwise_policies.rules import Rules
+
+_SURPRISES = -np.log(0.025)
+"""What was due this often has failed to come in 2.5% of runs: the rule of three, for one side."""
 
 
 class Leader(NamedTuple):
@@ -39,9 +44,11 @@ def arm_results(
         return []
     rows, listed = knowledge.arms.find(arms), len(rules.listed)
     decisions, rewards, reward_sum = totals.of(rows).T.tolist()
-    mean, low, high, best = map(
-        np.ndarray.tolist, knowledge.model(Rates).belief(knowledge, rules).estimates(arms)
-    )
+    belief = knowledge.model(Rates).belief(knowledge, rules)
+    estimates = belief.estimates(arms)
+    if not rules.binary:
+        estimates = _open_to_surprise(estimates, belief.counts(arms).decisions, rules.reward.cap or np.inf)
+    mean, low, high, best = map(np.ndarray.tolist, estimates)
     ids, intervals = [arm.id for arm in arms], zip(low, high, strict=True)
     results = list(
         map(ArmResult, map(int, decisions), map(int, rewards), reward_sum, ids, mean, intervals, best)
@@ -57,6 +64,14 @@ def arm_results(
             reading = readings.get(name) if at < listed else None
             results[at].metrics[name] = _metric(results[at], sums[at].tolist(), reading)
     return results
+
+
+def _open_to_surprise(estimates: Estimates, decisions: Floats, cap: float) -> Estimates:
+    """However alike an arm's rewards have been, a few to come may be nothing, or twice as much."""
+    mean = estimates.mean
+    doubt = np.abs(mean) * _SURPRISES / (decisions + _SURPRISES)
+    low, high = np.clip([mean - doubt, mean + doubt], -cap, cap)
+    return estimates._replace(low=np.minimum(estimates.low, low), high=np.maximum(estimates.high, high))
 
 
 def _live_arms(knowledge: Knowledge, rules: Rules) -> list[Arm]:
