@@ -1,6 +1,6 @@
 """How often verdicts are wrong, how soon they come, and what they cost. See docs/verdicts.md.
 
-    python -m benchmarks.verdicts identical|different|tails|learn|speed [--runs N] [--only TEXT]
+    python -m benchmarks.verdicts identical|different|tails|revenue|learn|speed [--runs N] [--only TEXT]
 
 Every run is seeded, goes through `Experiment.snapshot`, `fold` and `results`, and looks after every period.
 """
@@ -8,7 +8,7 @@ Every run is seeded, goes through `Experiment.snapshot`, `fold` and `results`, a
 import argparse
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import count, islice
 from typing import Any
@@ -29,12 +29,39 @@ WINDOW = 10
 
 
 @dataclass(frozen=True)
+class Amounts:
+    label: str
+    mean: float
+    draw: Callable[[np.random.Generator, int], Floats]
+
+    def mixed(self, share: float, factor: float, other: "Amounts") -> "Amounts":
+        """With this share of the amounts from `other`, which is scaled to `factor` times this mean."""
+
+        def draw(rng: np.random.Generator, size: int) -> Floats:
+            odd = other.draw(rng, size) * factor * self.mean / other.mean
+            return np.where(rng.random(size) < share, odd, self.draw(rng, size))
+
+        label = f"{self.label} with {share:.0%} × {factor:g} ({other.label})"
+        return Amounts(label, self.mean * (1 - share + share * factor), draw)
+
+
+def log_normal(sigma: float) -> Amounts:
+    return Amounts(f"σ = {sigma:g}", np.exp(sigma**2 / 2), lambda rng, size: rng.lognormal(0, sigma, size))
+
+
+def pareto(shape: float) -> Amounts:
+    return Amounts(f"Pareto {shape:g}", shape / (shape - 1), lambda rng, size: 1 + rng.pareto(shape, size))
+
+
+CLICKS = replace(log_normal(0), label="binary")
+
+
+@dataclass(frozen=True)
 class Case:
     rates: tuple[float, ...]
     goal: str = "learn"
     policy: str = "thompson"
-    sigma: float | None = None
-    """Of log-normal amounts; None for clicks."""
+    amounts: Amounts = CLICKS
     timing: str = "steady"
     """Or "swing": all rates move by ±60% every 40 periods. Or "sooner": the last arm converts at once."""
     visitors: int = 1000
@@ -47,8 +74,9 @@ class Case:
         return np.array([*self.rates[:-1], self.rates[0 if self.constant else -1]])
 
     def __str__(self) -> str:
-        kind = f"σ = {self.sigma:g}" if self.sigma else "binary"
+        kind = self.amounts.label
         kind += f" at {self.rates[0]:.1%}, constant at {self.rates[-1]:.0%}" * self.constant
+        kind += f" at {self.rates[-1] / self.rates[0] - 1:+.0%}" * (len(set(self.means)) == 2)
         return f"{len(self.rates)} arms | {kind} | {self.goal} | {self.timing}"
 
 
@@ -56,7 +84,7 @@ def looks(case: Case, seed: int) -> Iterator[Results]:
     """The results after each period, without end. Rewards take 3 periods on average."""
     rng = np.random.default_rng(seed)
     size = len(case.rates)
-    reward = {"kind": "numeric" if case.sigma else "binary", "window_seconds": WINDOW}
+    reward = {"kind": "binary" if case.amounts is CLICKS else "numeric", "window_seconds": WINDOW}
     given = {"arms": list(range(size)), "goal": case.goal, "policy": {"kind": case.policy}, "reward": reward}
     experiment = Experiment(Settings.model_validate(given))
     arms = experiment.settings.listed
@@ -69,9 +97,9 @@ def looks(case: Case, seed: int) -> Iterator[Results]:
         level = 1 + 0.6 * np.sin(2 * np.pi * period / 40) * (case.timing == "swing")
         converted = rng.binomial(shown, level * np.array(case.rates))
         buyer = np.repeat(np.arange(size), converted)
-        value = rng.lognormal(0, case.sigma or 0, len(buyer))
+        value = case.amounts.draw(rng, len(buyer))
         if case.constant:
-            value[buyer == size - 1] = np.exp((case.sigma or 0) ** 2 / 2) * case.rates[0] / case.rates[-1]
+            value[buyer == size - 1] = case.amounts.mean * case.rates[0] / case.rates[-1]
         delay = np.minimum(rng.exponential(3, len(buyer)).astype(int), WINDOW - 1)
         delay[(buyer == size - 1) & (case.timing == "sooner")] = 0
         purchases = np.column_stack([np.full(len(buyer), period), buyer, value])
@@ -132,7 +160,9 @@ def until_verdict(case: Case, runs: int) -> Floats:
 
 
 def _same(arms: int, sigma: float | None, goal: str, timing: str) -> Case:
-    return Case((0.03,) * arms, goal, sigma=sigma, timing=timing, visitors=3000)
+    return Case(
+        (0.03,) * arms, goal, amounts=log_normal(sigma) if sigma else CLICKS, timing=timing, visitors=3000
+    )
 
 
 IDENTICAL = [
@@ -152,19 +182,35 @@ IDENTICAL = [
 DIFFERENT = [
     Case((0.02, 0.025, 0.03, 0.036), "earn", timing="swing", visitors=3000),
     Case((0.5, 0.55), "earn", visitors=200),
-    Case((0.03, 0.045), "learn", sigma=1, timing="swing", visitors=3000),
-    Case((0.03, 0.06), "learn", sigma=3, visitors=3000),
+    Case((0.03, 0.045), "learn", amounts=log_normal(1), timing="swing", visitors=3000),
+    Case((0.03, 0.06), "learn", amounts=log_normal(3), visitors=3000),
 ]
+_BASKET = log_normal(0.5)
 TAILS = [
-    Case((0.03, 0.03), sigma=2, visitors=3000, constant=True),
-    Case((0.03, 0.3), sigma=2, visitors=300, constant=True),
-    Case((0.003, 0.3), sigma=2, visitors=100, constant=True),
-    Case((0.03, 0.3), sigma=3, visitors=300, constant=True),
+    Case((0.03, 0.03), amounts=log_normal(2), visitors=3000, constant=True),
+    *(Case((0.003, 0.3), amounts=log_normal(sigma), visitors=100, constant=True) for sigma in (2, 3)),
+    *(
+        Case((0.03, 0.3), amounts=amounts, visitors=300, constant=True)
+        for amounts in [
+            *map(log_normal, (2, 3, 4)),
+            *map(pareto, (1.5, 1.1)),
+            _BASKET.mixed(0.1, -4, log_normal(3)),
+            _BASKET.mixed(0.03, 30, log_normal(0)),
+            _BASKET.mixed(0.01, 100, _BASKET),
+            _BASKET.mixed(0.02, -20, _BASKET),
+        ]
+    ),
+]
+REVENUE = [
+    Case((0.03, 0.03 * (1 + lift)), amounts=log_normal(sigma), visitors=round(pace / lift**2))
+    for sigma, pace in [(0, 100), (0.5, 100), (1, 300), (1.5, 1500)]
+    for lift in (0.1, 0.2, 0.5)
 ]
 LEARN = [
     Case((0.02, 0.025, 0.03, 0.036)),
     Case((0.02, 0.021, 0.022, 0.024, 0.025, 0.026, 0.027, 0.028, 0.03, 0.036), visitors=4000),
 ]
+STUDIES = {"identical": IDENTICAL, "different": DIFFERENT, "tails": TAILS, "revenue": REVENUE, "learn": LEARN}
 
 
 def speed(arms: int, metrics: int, rows: int) -> str:
@@ -208,7 +254,7 @@ def _milliseconds(work: Any) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("study", choices=["identical", "different", "tails", "learn", "speed"])
+    parser.add_argument("study", choices=[*STUDIES, "speed"])
     parser.add_argument("--runs", type=int, default=400)
     parser.add_argument("--only", default="", help="Run the cases whose label holds this text.")
     options = parser.parse_args()
@@ -217,8 +263,7 @@ def main() -> None:
         for shape in [(2, 0, 2000), (20, 0, 2000), (20, 0, 60_000), (50, 20, 2000)]:
             print(*shape, speed(*shape), sep=" | ")
         return
-    cases = {"identical": IDENTICAL, "different": DIFFERENT, "tails": TAILS, "learn": LEARN}[options.study]
-    for case in (case for case in cases if options.only in str(case)):
+    for case in (case for case in STUDIES[options.study] if options.only in str(case)):
         if options.study == "learn":
             ours, even = (until_verdict(each, options.runs) for each in (case, replace(case, policy="fixed")))
             print(
@@ -226,6 +271,9 @@ def main() -> None:
                 f" | lost {ours[1]:,.0f} of {even[1]:,.0f} ({ours[1] / even[1]:.2f})"
                 f" | right {ours[2]:.1%} and {even[2]:.1%}"
             )
+        elif options.study == "revenue":
+            visitors, _, right = until_verdict(case, options.runs)
+            print(f"{case} | closed windows {visitors - WINDOW * case.visitors:,.0f} | right {right:.1%}")
         else:
             wrong, covered, alarmed = errors(case, options.runs)
             print(f"{case} | false winner {wrong:.2%} | covered {covered:.2%} | false warning {alarmed:.2%}")

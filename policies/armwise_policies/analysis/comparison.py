@@ -35,7 +35,8 @@ class Comparison(Tally):
         column[arms.find(rules.listed)] = np.arange(len(rules.compared))
         self.contrasts = self.arranged(rules)
         of = settled.of
-        self.contrasts.add(_draws(settled, ~of.holdout, column[of.row], settled.chances, of.probability))
+        draws = _draws(settled, ~of.holdout, column[of.row], settled.chances, of.probability)
+        self.contrasts.add(draws, rules)
         self.finding = self.verdict(rules)
 
     def arranged(self, rules: Rules) -> Contrasts:
@@ -68,7 +69,8 @@ class Holdout(Tally):
             chances = np.column_stack([1 - share, share])
             probability = np.where(held_out, share, 1 - share)
             self.contrasts = self.arranged(rules)
-            self.contrasts.add(_draws(settled, share > 0, held_out.astype(np.int64), chances, probability))
+            draws = _draws(settled, share > 0, held_out.astype(np.int64), chances, probability)
+            self.contrasts.add(draws, rules)
 
     def arranged(self, rules: Rules) -> Contrasts:
         return self.contrasts.arranged(("policy", "holdout"), "holdout", rules)

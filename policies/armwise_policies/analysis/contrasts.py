@@ -89,7 +89,7 @@ class Contrasts:
         table[:, self._kept(name)] = self.outcomes[name].sums
         return table
 
-    def add(self, draws: Draws) -> None:
+    def add(self, draws: Draws, rules: Rules) -> None:
         width = draws.chances.shape[1]
         own = draws.chances[np.arange(len(draws.served)), draws.served]
         rows = ((draws.served >= 0) & (own > 0) & (draws.probability > 0) & (draws.count > 0)).nonzero()[0]
@@ -100,7 +100,7 @@ class Contrasts:
         self.shares[0, :width] += np.bincount(served, weight, width)
         self.shares[1, :width] += draws.count.astype(float) @ draws.chances
 
-        x = np.array([self._measure(name, draws, rows) for name in self.outcomes])
+        x = np.array([self._measure(name, draws, rows, rules) for name in self.outcomes])
         squared = weight * rounding
         linear_terms = np.vstack([weight, weight * x])
         square_terms = np.vstack([squared, squared * x, squared * x * x])
@@ -111,11 +111,12 @@ class Contrasts:
             added = np.concatenate([linear[[0, at]], square[[0, at, at + len(x)]]])
             outcome.sums += added[:, self._kept(name)]
 
-    def _measure(self, name: str, draws: Draws, rows: Ints) -> Floats:
+    def _measure(self, name: str, draws: Draws, rows: Ints, rules: Rules) -> Floats:
         """These rows' values in the outcome's unit, which grows to hold them."""
         outcome = self.outcomes[name]
         values = draws.values[name][rows] if name in draws.values else np.zeros(len(rows))
-        if (shrunk := outcome.tail.add(draws.served[rows], values, draws.count[rows])) != 1:
+        binary = rules.metrics.get(name, rules.reward).kind == "binary"
+        if (shrunk := outcome.tail.add(draws.served[rows], values, draws.count[rows], binary=binary)) != 1:
             outcome.sums *= shrunk**_DEGREES
         return values / (outcome.tail.unit or 1.0)
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from armwise_policies.analysis.advice import named
+from armwise_policies.analysis.boundary import critical_square
 from armwise_policies.analysis.contrasts import Contrasts
 from armwise_policies.analysis.reading import Reading
 from armwise_policies.analysis.results import Notice
-from armwise_policies.analysis.sequences import critical_square
 from armwise_policies.analysis.tail import FEW_CARRIERS
 from armwise_policies.analysis.totals import REWARDS, SHOWN, Totals
 from armwise_policies.analysis.vitals import Vitals

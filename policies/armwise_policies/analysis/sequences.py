@@ -10,13 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwise_policies.analysis.boundary import critical_square
 from armwise_policies.analysis.contrasts import Contrasts
 from armwise_policies.analysis.tail import ROUNDING, Tail
 from armwise_policies.arrays import Floats
 from armwise_policies.rules import Rules
-
-_MIXTURE = 20.0
-"""Robbins' ρ, in conversions: the boundary is tuned to lifts of about 1/√ρ and is little worse for others."""
 
 
 class Bounded(NamedTuple):
@@ -61,30 +59,30 @@ def means(contrasts: Contrasts, name: str, arms: int, rules: Rules) -> Bounded:
     binary = metric.kind == "binary"
     conversions = tail.information(binary=binary) / (1 / size + 1 / size.T)
     # Each of the other arms' lifts gets an equal part of alpha, and half of that on either side.
-    firmness = size / critical_square(conversions, rules.verdict.alpha / max(arms - 1, 1))
+    alpha = rules.verdict.alpha / max(arms - 1, 1)
+    firmness = size / critical_square(conversions, alpha)
     if binary:
         return Bounded(mean, _to_limit(firmness, variance, mean), _to_limit(firmness, variance, 1 - mean))
-    return _amounts(mean, variance, firmness, tail, metric.cap or np.inf)
+    return _amounts(mean, variance, firmness, tail, metric.cap or np.inf, alpha)
 
 
-def _amounts(mean: Floats, variance: Floats, firmness: Floats, tail: Tail, cap: float) -> Bounded:
-    down, up = np.minimum(
-        tail.reach()[:, : len(mean), None], cap / (tail.unit or 1.0) + np.array([mean, -mean])
+def _amounts(
+    mean: Floats, variance: Floats, firmness: Floats, tail: Tail, cap: float, alpha: float
+) -> Bounded:
+    """On each side the score interval, or the part of the mean that may be unseen, as far as a cap allows."""
+    towards = np.array([mean, -mean])
+    reach, unseen = (each[:, : len(mean), None] for each in (tail.reach(), tail.unseen(alpha / 2)))
+    # A decision can always go unrewarded, so 0 is within reach; and it is a limit if no value passes it.
+    below, above = np.minimum(
+        np.maximum(_unlimited(firmness, variance, np.maximum(reach, towards)), unseen),
+        _unlimited(firmness, variance, cap / (tail.unit or 1.0) + towards),
     )
     negative, positive = tail.signs()
-    # A decision can always go unrewarded, so 0 is within reach; and it is a limit if no value passes it.
-    below = _unlimited(firmness, variance, np.maximum(down, mean))
-    above = _unlimited(firmness, variance, np.maximum(up, -mean))
     return Bounded(
         mean,
         below if negative else _to_limit(firmness, variance, mean),
         above if positive else _to_limit(firmness, variance, -mean),
     )
-
-
-def critical_square(information: Floats, alpha: float) -> Floats:
-    """z² such that a standardised sum stays within ±z for ever, with probability 1 − alpha."""
-    return (1 + _MIXTURE / information) * (np.log1p(information / _MIXTURE) - 2 * np.log(alpha))
 
 
 def _unlimited(firmness: Floats, variance: Floats, reach: Floats) -> Floats:

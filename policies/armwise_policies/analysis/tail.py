@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from armwise_policies.analysis.extremes import Extremes
 from armwise_policies.arrays import Floats, Ints
 from armwise_policies.codec import stored
 
@@ -14,6 +15,10 @@ FEW_CARRIERS = 25
 """A variance that rests on fewer values than this is likely to be too small."""
 _RARE_SIZE = 100
 """An arm that has not paid yet may be one that seldom pays this many times the usual amount."""
+_FEW_REWARDS = 5
+"""That doubt is halved by so many rewards, and then fades fast: the largest of them take over."""
+_HIDDEN_SIZE = 30
+"""Any arm may now and then pay this many times its usual amount, with no sign of it in the rest."""
 ROUNDING = 1e-13
 """A central moment below this share of the raw one is lost in the rounding of the sums."""
 
@@ -27,6 +32,9 @@ class Tail:
     """By arm: its decisions, those with a value x that is not 0, and the sums of |x|, x, x², x³ and x⁴."""
     lowest: float = 0.0
     highest: float = 0.0
+    losses: Extremes = field(default_factory=Extremes)
+    gains: Extremes = field(default_factory=Extremes)
+    """These two stay empty for clicks."""
 
     @property
     def unit(self) -> float:
@@ -43,10 +51,11 @@ class Tail:
 
     def arranged(self, was: Ints) -> "Tail":
         """For arms that were at these places, or at -1 if they are new."""
-        return replace(self, sums=np.pad(self.sums, [(0, 1), (0, 0)])[was])
+        sums = np.pad(self.sums, [(0, 1), (0, 0)])[was]
+        return replace(self, sums=sums, losses=self.losses.arranged(was), gains=self.gains.arranged(was))
 
-    def add(self, arm: Ints, values: Floats, count: Ints) -> float:
-        """Take in these decisions. Returns the factor that turns the former unit into the present one."""
+    def add(self, arm: Ints, values: Floats, count: Ints, *, binary: bool) -> float:
+        """Take in decisions, in order of arm. Returns the factor from the former unit to the present one."""
         self.sums[:, _DECISIONS] += np.bincount(arm, count, len(self.sums))
         paid = (values != 0).nonzero()[0]
         if not len(paid):
@@ -59,6 +68,10 @@ class Tail:
         square = x * x
         for column, term in enumerate((1.0, abs(x), x, square, square * x, square * square), _REWARDED):
             self.sums[:, column] += np.bincount(arm, count * term, len(self.sums))
+        if not binary:
+            for extremes, sizes in ((self.losses, -x), (self.gains, x)):
+                extremes.largest *= former / self.unit
+                extremes.add(arm, sizes, count)
         return former / self.unit
 
     def information(self, *, binary: bool) -> float:
@@ -68,6 +81,7 @@ class Tail:
             return float((rewarded + 1) * (decisions - rewarded + 1) / (decisions + 2) ** 2)
         return float(sizes * sizes / squares / decisions) if squares else 0.0
 
+    @np.errstate(all="ignore")
     def reach(self) -> Floats:
         """(2, arms): how far below and above its mean a value may lie that an arm has missed so far.
 
@@ -77,8 +91,23 @@ class Tail:
         pooled = self.sums.sum(axis=0)
         if not pooled[_REWARDED]:
             return np.zeros((2, len(self.sums)))
-        rare = _RARE_SIZE * pooled[_SIZES] / pooled[_REWARDED] / (1 + self.sums[:, _REWARDED])
+        rewarded = self.sums[:, _REWARDED]
+        usual = np.fmax(self.sums[:, _SIZES] / rewarded, pooled[_SIZES] / pooled[_REWARDED])
+        rare = _RARE_SIZE * usual / (1 + (rewarded / _FEW_REWARDS) ** 2)
         return np.fmax(np.fmax(self._seen_reach(pooled[None]), self._seen_reach(self.sums)), rare)
+
+    @np.errstate(all="ignore")
+    def unseen(self, alpha: float) -> Floats:
+        """(2, arms): how far below and above its average an arm's mean may be, for amounts yet to come.
+
+        Its largest amounts may show a tail that goes on. Or they may show nothing: with probability alpha,
+        a kind of amount that was due ln(1/alpha) times has not come once.
+        """
+        decisions, rewarded, sizes, values, *_ = self.sums.T
+        fitted = [side.unseen(rewarded, alpha) for side in (self.losses, self.gains)]
+        lost_and_gained = np.array([sizes - values, sizes + values]) / (2 * rewarded)
+        unseen: Floats = np.fmax(fitted, _HIDDEN_SIZE * lost_and_gained * -np.log(alpha)) / decisions
+        return unseen
 
     def signs(self) -> tuple[bool, bool]:
         """Whether values may be negative, and whether positive. A few of one sign prove nothing."""

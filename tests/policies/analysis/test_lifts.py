@@ -8,8 +8,9 @@ from pytest import approx
 from scipy import optimize, stats
 
 from armwise_policies import codec
+from armwise_policies.analysis.boundary import critical_square
 from armwise_policies.analysis.comparison import Comparison
-from armwise_policies.analysis.sequences import Bounded, critical_square, lifts
+from armwise_policies.analysis.sequences import Bounded, lifts
 from armwise_policies.events import Events
 from tests.policies.analysis.trial import Trial
 

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from armwise_policies import codec
@@ -58,8 +59,14 @@ def test_a_harder_question_reopens_the_verdict(change):
     assert just_won().change(**change).verdict.state == "running"
 
 
-def test_a_verdict_survives_storage():
-    experiment = just_won().clicks(a=(1000, 130), b=(1000, 100)).experiment
+def heavy_tailed():
+    sales = np.random.default_rng(0).lognormal(0, 3, 200)
+    return Trial(reward={"kind": "numeric"}).settle([*(("a", 1, each) for each in sales), ("b", 200, -1)])
+
+
+@pytest.mark.parametrize("begin", [just_won, heavy_tailed])
+def test_a_verdict_survives_storage(begin):
+    experiment = begin().clicks(a=(1000, 130), b=(1000, 100)).experiment
     knowledge, totals = codec.decode(codec.encode([experiment.knowledge, experiment.totals]))
 
     assert Experiment(experiment.settings, knowledge, totals).results() == experiment.results()
@@ -102,7 +109,33 @@ def test_an_arm_that_has_not_paid_yet_may_pay_seldom_and_much():
     assert Trial(reward={"kind": "numeric"}).settle(rows * 20).verdict.winner == "b"
 
 
-def test_a_heavy_tail_rarely_loses_to_constant_amounts_of_the_same_mean():
-    case = verdicts.Case((0.03, 0.3), sigma=2, visitors=400, constant=True)
-    wrong, _, _ = verdicts.errors(case, runs=30, periods=16)
-    assert wrong <= 0.05
+_BASKET = verdicts.log_normal(0.5)
+
+
+@pytest.mark.parametrize(
+    "amounts",
+    [
+        verdicts.log_normal(3),
+        verdicts.pareto(1.2),
+        verdicts.log_normal(0).mixed(0.03, 30, _BASKET),
+        _BASKET.mixed(0.1, -4, verdicts.log_normal(3)),
+    ],
+    ids=lambda amounts: amounts.label,
+)
+def test_a_heavy_tail_rarely_wins_or_loses_against_constant_amounts_of_the_same_mean(amounts):
+    def has_a_winner(rng):
+        trial = Trial(reward={"kind": "numeric"})
+        for sales in (10, 5, 5, 10, 10, 20, 20, 40, 40, 80):
+            heavy = [("a", 1, amount) for amount in amounts.draw(rng, sales)]
+            constant = [("b", 10 * sales, amounts.mean / 10), ("b", 20 * sales, 0)]
+            trial.settle([*heavy, ("a", 29 * sales, 0), *constant])
+        return trial.verdict.winner is not None
+
+    assert sum(map(has_a_winner, np.random.default_rng(0).spawn(40))) <= 2
+
+
+def test_a_cap_rules_out_the_large_orders_that_a_verdict_would_wait_for():
+    rows = [("a", 100, 10), ("a", 900, 0), ("b", 180, 10), ("b", 820, 0)]
+    assert Trial(reward={"kind": "numeric"}).settle(rows).verdict.state == "running"
+    assert Trial(reward={"kind": "numeric", "cap": 10}).settle(rows).verdict.winner == "b"
+    assert Trial(reward={"kind": "numeric"}).settle(rows * 2).verdict.winner == "b"
