@@ -32,8 +32,10 @@ class Experiment:
         """Take on new settings. Nothing that has been learned is lost, unless a cap makes it untrue."""
         self.settings = settings
         self.knowledge.arms.redescribe(settings.listed)
-        self.knowledge.recap(settings.reward.cap or np.inf, self.knowledge.model(Rates).amounts.unit)
-        for kind in (Rates, *TALLIES):
+        largest_reward = self.knowledge.model(Rates).amounts.unit
+        self.knowledge.recap(settings.reward.cap or np.inf, largest_reward)
+        self.knowledge.model(Rates)
+        for kind in TALLIES:
             self.knowledge.model(kind)
         settings.policy.prepare(self.knowledge, settings)
 
