@@ -6,7 +6,9 @@ has to agree on a code with another, and a catalog goes when its last decision d
 
 import asyncio
 import time
-from collections.abc import Iterable
+from collections import UserList
+from collections.abc import Iterable, MutableSequence
+from typing import Any
 
 import msgpack
 
@@ -15,7 +17,9 @@ from armwise.store.entries import Address, Offer
 from armwise.store.keys import Keys
 from armwise_policies.arms import Arm, as_arm, described
 
-_KEPT_SECONDS = 60
+_KEPT_SECONDS, _KEPT_BYTES = 60, 2**23
+_BYTES_AN_ENTRY = 50
+"""What Python spends on an arm or an offer, beside its text."""
 
 
 class Catalog:
@@ -25,7 +29,7 @@ class Catalog:
         self.caps: dict[str, float] = {}
         self.compared: list[str] = []
         """The arms that its decisions' chances are about."""
-        self.arms: list[Arm] = []
+        self.arms: MutableSequence[Arm] = []
         self.offers: list[Offer] = []
         self.states: list[str | None] = [None]
         self.pages = 0
@@ -43,15 +47,6 @@ class Catalog:
     def mark_stored(self) -> None:
         self.pages, self._stored = self.pages + 1, self._sizes()
 
-    def add_page(self, page: bytes) -> None:
-        header, arms, offers, states = msgpack.unpackb(page)
-        if header:
-            self.revision, self.holdout, self.caps, self.compared = header
-        self.arms += [as_arm(arm) if isinstance(arm, str) else described(arm) for arm in arms]
-        self.offers += offers
-        self.states += states
-        self.mark_stored()
-
     def offered(self, offer: Offer | int) -> list[Arm]:
         """The arms of an entry in a block's `offers`."""
         return [self.arms[ord(code)] for code in (self.offers[offer] if isinstance(offer, int) else offer)]
@@ -60,13 +55,43 @@ class Catalog:
         return len(self.arms), len(self.offers), len(self.states)
 
 
+class _StoredArms(UserList[Any]):
+    """Arms as they are stored, each read when it is asked for. Added to a list, they stay unread.
+
+    An `Arm` takes ten times the room of its text, and a late reward needs one of a catalog's thousands.
+    """
+
+    def __getitem__(self, code: Any) -> Any:
+        arm = super().__getitem__(code)
+        return described(arm) if type(arm) is bytes else as_arm(arm) if type(arm) is str else arm
+
+
+class _Copy(Catalog):
+    def __init__(self) -> None:
+        super().__init__()
+        self.arms = _StoredArms()
+        self.size = 0
+        """In bytes, roughly."""
+        self.used = 0.0
+
+    def add_page(self, page: bytes) -> None:
+        header, arms, offers, states = msgpack.unpackb(page)
+        if header:
+            self.revision, self.holdout, self.caps, self.compared = header
+        self.arms += arms
+        self.offers += offers
+        self.states += states
+        self.size += len(page) + _BYTES_AN_ENTRY * (len(arms) + len(offers))
+        self.mark_stored()
+
+
 class Catalogs:
     """Copies of the catalogs that are in use. A catalog only grows, so a copy is never wrong, only short."""
 
     def __init__(self, link: Link, keys: Keys) -> None:
         self._link, self._keys = link, keys
-        self._copies: dict[int, Catalog] = {}
-        self._used: dict[int, float] = {}
+        self._copies: dict[int, _Copy] = {}
+        """The one that was last read comes last."""
         self.own: dict[int, Catalog] = {}
         """This worker's present writer, whose catalog needs no reading."""
 
@@ -80,6 +105,7 @@ class Catalogs:
             found |= zip(
                 others, await asyncio.gather(*[self._read(each, purpose) for each in others]), strict=True
             )
+            self.forget_unused()
         return found
 
     async def covering(self, addresses: Iterable[Address], purpose: Purpose) -> dict[int, Catalog]:
@@ -93,14 +119,16 @@ class Catalogs:
         return found | await self.complete(highest.keys() - found.keys(), purpose)
 
     def forget_unused(self) -> None:
-        for writer in [
-            writer for writer, used in self._used.items() if used < time.monotonic() - _KEPT_SECONDS
-        ]:
-            del self._copies[writer], self._used[writer]
+        """Keep only the latest copies, as far as there is room."""
+        room, since = _KEPT_BYTES, time.monotonic() - _KEPT_SECONDS
+        for writer, copy in reversed(list(self._copies.items())):
+            if room < 0 or copy.used < since:
+                del self._copies[writer]
+            room -= copy.size
 
     async def _read(self, writer: int, purpose: Purpose) -> Catalog:
-        catalog = self._copies.setdefault(writer, Catalog())
-        self._used[writer] = time.monotonic()
+        catalog = self._copies[writer] = self._copies.pop(writer, _Copy())
+        catalog.used = time.monotonic()
         start = catalog.pages
         pages = await self._link.command("LRANGE", self._keys.catalog(writer), start, -1, purpose=purpose)
         for page in pages[catalog.pages - start :]:  # Another reader may have added some meanwhile.
