@@ -15,7 +15,7 @@ from armwise_policies.codec import stored
 from armwise_policies.models.context.design import Design
 from armwise_policies.models.context.layout import Layout
 from armwise_policies.models.context.links import Link
-from armwise_policies.models.context.newton import Newton, Parts
+from armwise_policies.models.context.newton import Newton, Parts, covariance_roots
 from armwise_policies.models.context.pool import Pool
 from armwise_policies.models.context.rows import lower_halves, padded
 from armwise_policies.models.context.variances import Variances
@@ -88,7 +88,8 @@ class Fit:
         """An arm is also as uncertain as what its features say, or a whole topic could go untried."""
         roots, doubt, scale = newton.roots, newton.doubt[1:], self.link.scale
         if len(doubt):
-            roots = newton.covariance_roots(1 / (1 / newton.precision.own + self.z[:, 1:] ** 2 @ doubt))
+            variance = 1 / newton.precision.own + self.z[:, 1:] ** 2 @ doubt
+            roots = covariance_roots(newton.hessians, 1 / variance)
         self.posterior.roots = (lower_halves(roots) / scale).astype(np.float32)
         self.posterior.doubt = doubt / scale**2
 

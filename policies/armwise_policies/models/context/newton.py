@@ -36,7 +36,7 @@ class Newton:
     precision: Parts
 
     def __post_init__(self) -> None:
-        self.roots = self.covariance_roots(self.precision.own)
+        self.roots = covariance_roots(self.hessians.copy(), self.precision.own)
         self._cross = self.cross.reshape(len(self.cross), -1)
 
         own = (1 - np.einsum("aji,aji->ai", self.roots, self.roots) * self.precision.own).clip(0, 1)
@@ -45,16 +45,6 @@ class Newton:
         """Roughly, the precision with which the data speak about each unknown's prior mean."""
         self.doubt = 1 / (shared + self.precision.shared)
         """Roughly, the posterior variance of each shared weight."""
-
-    def covariance_roots(self, precision: Floats) -> Floats:
-        """For each seat the lower triangular R such that RᵀR is the inverse of hessian + precision."""
-        roots = self.hessians.copy()
-        diagonals = np.einsum("aii->ai", roots)
-        # Categories add up to the constant column, and rounding must not tip that below zero.
-        diagonals += precision + 1e-10 * diagonals
-        for root in roots:  # LAPACK works in place on the transpose, which is in Fortran's order.
-            dtrtri(dpotrf(root.T, overwrite_a=True)[0], overwrite_c=True)
-        return roots
 
     def solve(self, gradient: Parts) -> Parts:
         precision, alone = self.precision, self._times_covariance(gradient.own)
@@ -85,6 +75,16 @@ class Newton:
         on_shared = self.z.T @ (self.z @ shared - own) * precision.own + shared * precision.shared
         on_level = (self.evidence.level + precision.level) * level + self._cross @ own.ravel()
         return np.concatenate([on_shared.ravel(), on_level])
+
+
+def covariance_roots(hessians: Floats, precision: Floats) -> Floats:
+    """Overwrites each hessian with the lower triangular R such that RᵀR is (hessian + precision)⁻¹."""
+    diagonals = np.einsum("aii->ai", hessians)
+    # Categories add up to the constant column, and rounding must not tip that below zero.
+    diagonals += precision + 1e-10 * diagonals
+    for matrix in hessians:  # LAPACK works in place on the transpose, which is in Fortran's order.
+        dtrtri(dpotrf(matrix.T, overwrite_a=True)[0], overwrite_c=True)
+    return hessians
 
 
 def _conjugate_gradients(times: Callable[[Floats], Floats], target: Floats) -> Floats:

@@ -9,9 +9,9 @@ from itertools import pairwise
 from math import isqrt
 
 import numpy as np
+from pydantic_core import from_json
 
 from armwise_policies.arm_table import ArmTable
-from armwise_policies.arms import described
 from armwise_policies.arrays import Bools, Floats, Ints, grown
 from armwise_policies.codec import stored
 from armwise_policies.events import Decisions, Events, Rewarded
@@ -186,7 +186,7 @@ class Regression:
 
     def _arm_matrix(self, arms: ArmTable) -> Floats:
         texts = (arms.descriptions.get(arms.ids[row]) for row in self.seats.row.tolist())
-        terms = Terms.of(described(text).features if text else None for text in texts)
+        terms = Terms.of(from_json(text).get("features") if text else None for text in texts)
         if len(terms.keys):
             self.arm_layout, kept = self.arm_layout.revised(
                 terms, np.ones(len(terms)), added=1, width=MAX_ARM_COLUMNS, least=1
