@@ -88,6 +88,12 @@ def test_times_are_read_in_common_spellings(table, time):
     ]
 
 
+def test_one_column_may_spell_its_hours_in_several_ways(table):
+    hours = ["T00:01", " 02:00:00+02:00", "", "T00:00:02.5Z", " 12:03 AM"]
+    times = table("arm,time\n" + "".join(f"a,1970-01-01{each}\n" for each in hours)).times("time")
+    assert times.tolist() == [60, 0, 0, 2.5, 180]
+
+
 def test_dates_that_may_be_day_or_month_first_are_refused_only_if_that_changes_the_gaps(table):
     first, second = table("arm,time\na,01/02/2024 8:00\na,01/02/2024 9:00\n").times("time")
     assert second - first == 3600

@@ -8,7 +8,8 @@ MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "?", "-")
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y")
 _YEARS = (946_684_800, 2_524_608_000)
-_CLOCKS = (" %H:%M:%S%.f%#z", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "")
+_HOURS = ("%H:%M:%S%.f%#z", "%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p")
+_CLOCKS = (*(gap + hours for hours in _HOURS for gap in "T "), "")
 
 
 def as_numbers(text: pl.Series, decimal: str) -> pl.Series:
@@ -20,20 +21,22 @@ def as_numbers(text: pl.Series, decimal: str) -> pl.Series:
     cell = pl.first().str.to_lowercase().replace(_TRUTH).str.replace("−", "-")
     digits = cell.str.replace_all(f"{group}|%", "").str.replace(",", ".").cast(pl.Float64, strict=False)
     value = digits / pl.when(cell.str.ends_with("%")).then(100).otherwise(1)
-    return text.to_frame().select(pl.when(cell.str.contains(form)).then(value)).to_series()
+    distinct = text.unique()  # Often only true and false.
+    numbers = distinct.to_frame().select(pl.when(cell.str.contains(form)).then(value)).to_series()
+    return text.replace_strict(distinct, numbers).cast(pl.Float64)
 
 
 def as_times(text: pl.Series) -> Iterator[pl.Series]:
     """Seconds since 1970, once for each way of writing dates that fits the first cell. No zone means UTC."""
-    text = text.str.replace(r"(\d)T(\d)", "$1 $2").str.replace(r" ?(UTC|GMT)$", "Z")
+    text = text.str.replace(r" ?(UTC|GMT)$", "Z")
     text = text.str.replace(r"^(\d\d?[./-]\w{1,3}[./-])(\d\d)\b", "${1}20${2}")  # A year of two digits.
     for date in _DATES:
         forms = [date + clock for clock in _CLOCKS]
-        if any(_parse(text.head(1), form).count() for form in forms):
-            seconds = _parse(text, forms[0])
-            for form in forms[1:]:
-                if seconds.has_nulls():
-                    seconds = seconds.fill_null(_parse(text, form))
+        if usual := next((form for form in forms if _parse(text.head(1), form).count()), None):
+            seconds = _parse(text, usual)
+            for form in forms:
+                if len(rest := seconds.is_null().arg_true()):
+                    seconds.scatter(rest, _parse(text.gather(rest), form))
             yield seconds
 
 

@@ -2,9 +2,8 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from io import BytesIO
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -44,11 +43,13 @@ def read_json_lines(
         cells = _read_any(path, chunk, names, line) if cells is None else cells
         return cells.cast({name: pl.Categorical for name in names if name in repeated})
 
-    chunks, parts = _chunks(path), list[pl.DataFrame]()
+    parts: list[Future[pl.DataFrame]] = []
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        while some := list(islice(chunks, _CHUNKS_AT_ONCE)):
-            parts += pool.map(read, some)
-    cells = pl.concat(parts)
+        for numbered in _chunks(path):
+            parts.append(pool.submit(read, numbered))
+            if len(parts) > _CHUNKS_AT_ONCE:
+                parts[-_CHUNKS_AT_ONCE].result()
+    cells = pl.concat([part.result() for part in parts])
     lines = cells.drop_in_place(LINE)
     given = [name for name in names if name in first or cells[name].count()]
     # Columns that were not read stand empty, so that a message about a missing one can list them.
