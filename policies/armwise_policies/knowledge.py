@@ -46,6 +46,9 @@ class Knowledge:
     cap: float = inf
     """The reward's cap under which the models have learned."""
 
+    def has(self, kind: type[Model]) -> bool:
+        return stored_name(kind) in self.models
+
     def model(self, kind: type[SomeModel]) -> SomeModel:
         """The model of this kind, which starts empty the first time that it is asked for."""
         name = stored_name(kind)

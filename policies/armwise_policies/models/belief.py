@@ -74,6 +74,11 @@ class Belief:
         rows = self._table.find(arms)
         return self._seen.rewards[rows], self._seen.witnessed[rows]
 
+    def summary(self) -> tuple[Evidence, Floats]:
+        """By row of the arm table: the evidence on the chance of a reward, and the mean size of one."""
+        rows = np.arange(len(self._table))
+        return self._current_evidence.of(rows), self._totals(rows) / self._seen.rewards[rows].clip(1e-9)
+
     def posterior(self, arms: Sequence[Arm]) -> Beta | Normal:
         """In `unit`s, under a prior so weak that each arm's own data speak."""
         return self._posterior(self._table.find(arms), Priors.of(arms, self._table))

@@ -5,6 +5,7 @@ from scipy import special
 from armwise_policies.arms import Arm
 from armwise_policies.settings import Settings
 from armwise_policies.snapshot import Ask
+from tests.policies.history import experiment_of, observe, probabilities
 
 either_policy = pytest.mark.parametrize("kind", ["contextual_thompson", "linucb"])
 PHONE, DESK = {"device": "phone"}, {"device": "desk"}
@@ -159,9 +160,9 @@ def test_arms_come_as_often_as_their_probabilities_say(site, kind, count):
     teach_tastes(page, rounds=1, size=60)
     choices = page.experiment.snapshot(page.rng).decide(page.ask([PHONE] * 8000, count), page.rng)
 
-    for arms, probabilities in zip(choices.arm.T, choices.probability.T, strict=True):
+    for arms, logged in zip(choices.arm.T, choices.probability.T, strict=True):
         for arm in np.unique(arms):
-            assert probabilities[arms == arm].mean() == pytest.approx(np.mean(arms == arm), abs=0.04)
+            assert logged[arms == arm].mean() == pytest.approx(np.mean(arms == arm), abs=0.04)
 
 
 def test_requests_with_their_own_arms_are_scored_as_each_would_be_alone(site):
@@ -185,3 +186,34 @@ def test_a_change_between_the_two_policies_loses_nothing(site):
     teach_tastes(page)
     page.experiment.configure(Settings(policy={"kind": "linucb"}))
     assert page.chances(PHONE, DESK).tolist() == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize("policy", ["contextual_thompson", "linucb"])
+@pytest.mark.parametrize(
+    ("kind", "value", "rewards"),
+    [
+        ("binary", 1, (100, 50, 50)),
+        ("numeric", 1e-6, (100, 50, 50)),
+        ("numeric", [9e3, 2e3, 2e3], (50, 100, 100)),
+        ("numeric", [-1, -3, -3], (1_000, 1_000, 1_000)),
+    ],
+)
+def test_a_switch_from_another_policy_keeps_which_arm_is_best(policy, kind, value, rewards):
+    counts = {arm: (1_000, each) for arm, each in zip("abc", rewards, strict=True)}
+    experiment = observe(experiment_of("abc", reward={"kind": kind}), value=value, **counts)
+
+    experiment.configure(Settings(arms=list("abc"), reward={"kind": kind}, policy={"kind": policy}))
+
+    assert probabilities(experiment)[0] > 0.95
+    counts = {arm: (20, each // 50) for arm, each in zip("abc", rewards, strict=True)}
+    assert probabilities(observe(experiment, at=1, value=value, **counts))[0] > 0.95
+
+
+def test_what_was_taken_over_gives_way_to_new_evidence():
+    experiment = observe(experiment_of(), a=(10**7, 10**6), b=(10**7, 10**5))
+    experiment.configure(Settings(arms=["a", "b"], policy={"kind": "contextual_thompson"}))
+
+    for at in range(1, 11):
+        observe(experiment, at, a=(3_000, 30), b=(3_000, 300))
+
+    assert probabilities(experiment)[1] > 0.95

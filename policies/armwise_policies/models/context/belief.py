@@ -35,9 +35,10 @@ class Belief:
         self._chance = Scorer(tastes.chance, CLICKS, table)
         self._size = None if rules.binary else Scorer(tastes.size, _link_of_sizes(tastes, rules), table)
         self._scorers = [self._chance, self._size] if self._size else [self._chance]
+        decisions, rewards = np.add(tastes.chance.remembered.sum(axis=0), [self.decisions, self.rewards])
         self._always_rewarded = (
             not rules.binary
-            and self.rewards > self.decisions / 2  # Which spares most experiments a fit of the rates.
+            and rewards > decisions / 2  # Which spares most experiments a fit of the rates.
             and knowledge.model(Rates).belief(knowledge, rules).always_rewarded
         )
         heard = np.zeros(len(table) + 1)
@@ -88,8 +89,13 @@ def _priors(table: ArmTable, heard: Floats, arms: Sequence[Arm]) -> Floats:
 
 
 def _link_of_sizes(tastes: Tastes, rules: Rules) -> Link:
-    """Until there are amounts to give the scale, the listed arms' priors do."""
+    """Until there are amounts to give the scale, inherited ones or the listed arms' priors do."""
     if tastes.size.seats.squares.any():
         return tastes.size.link
+    rewards, total = tastes.size.remembered.T
+    if total.any():
+        return Linear.of(
+            rewards.sum(), total.sum(), squares=2 * total @ (total / rewards.clip(1e-9)), noise=1
+        )
     largest = max([abs(arm.prior.mean) for arm in rules.listed if arm.prior], default=0)
     return Linear.of(decisions=1, total=0, squares=(largest / USUAL_CHANCE) ** 2 or 1, noise=1)

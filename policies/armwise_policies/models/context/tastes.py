@@ -6,12 +6,16 @@ from typing import ClassVar
 import numpy as np
 
 from armwise_policies.arm_table import ArmTable
-from armwise_policies.arrays import Ints
+from armwise_policies.arrays import Floats, Ints
 from armwise_policies.codec import stored
 from armwise_policies.events import Events, Rewarded
 from armwise_policies.knowledge import Model
 from armwise_policies.models.context.regression import Regression
+from armwise_policies.models.exposure import Evidence
 from armwise_policies.rules import Rules
+
+_MOST_INHERITED = 300
+"""An arm's past counts as so many rewards at most, since times may have changed."""
 
 
 @stored("context")
@@ -27,6 +31,13 @@ class Tastes(Model):
     chance: Regression = field(default_factory=Regression)
     size: Regression = field(default_factory=lambda: Regression(linear=True))
     """Sees only the decisions that were rewarded, and nothing if rewards are binary."""
+
+    def start_from(self, evidence: Evidence, sizes: Floats) -> None:
+        """Take over what another policy has learned of each arm, as holding for the average reader."""
+        share = _MOST_INHERITED / np.maximum(evidence.rewards, _MOST_INHERITED)
+        decisions, rewards = share * evidence
+        self.chance.remembered = np.column_stack([decisions, rewards])
+        self.size.remembered = np.column_stack([rewards, rewards * sizes])
 
     def fold(self, events: Events, arms: ArmTable, rules: Rules) -> None:
         rewarded = [part.where(part.value != 0) for part in events.rewarded if part.value.any()]

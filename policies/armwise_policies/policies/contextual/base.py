@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from armwise_policies.knowledge import Knowledge
 from armwise_policies.models.context.tastes import Tastes
+from armwise_policies.models.rates import Rates
 from armwise_policies.policies.base import Policy
 from armwise_policies.rules import Rules
 
@@ -12,4 +13,5 @@ class ContextualPolicy(Policy):
     uses_context: ClassVar[bool] = True
 
     def prepare(self, knowledge: Knowledge, rules: Rules) -> None:
-        knowledge.model(Tastes)
+        if not knowledge.has(Tastes):
+            knowledge.model(Tastes).start_from(*knowledge.model(Rates).belief(knowledge, rules).summary())
