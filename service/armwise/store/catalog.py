@@ -55,8 +55,8 @@ class Catalog:
         return len(self.arms), len(self.offers), len(self.states)
 
 
-class _StoredArms(UserList[Any]):
-    """Arms as they are stored, each read when it is asked for. Added to a list, they stay unread.
+class StoredArms(UserList[Any]):
+    """Arms as they are stored, each read when it is asked for.
 
     An `Arm` takes ten times the room of its text, and a late reward needs one of a catalog's thousands.
     """
@@ -69,7 +69,7 @@ class _StoredArms(UserList[Any]):
 class _Copy(Catalog):
     def __init__(self) -> None:
         super().__init__()
-        self.arms = _StoredArms()
+        self.arms = StoredArms()
         self.size = 0
         """In bytes, roughly."""
         self.used = 0.0

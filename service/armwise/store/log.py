@@ -10,7 +10,8 @@ from armwise.store.connection.link import Link, Purpose
 from armwise.store.entries import TICKS, Address, DecisionBlock
 from armwise.store.keys import Keys
 
-FOLD_BYTES = 2**21
+FOLD_BYTES = 2**20
+"""Of the log in one fold. Parsed, a page of contexts takes many times that."""
 EXPORT_BYTES = 2**15
 _BLOCKS_PER_CALL = 500
 _SHORTEST_PAUSE = TICKS // 25

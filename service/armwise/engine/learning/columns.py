@@ -8,10 +8,9 @@ import numpy as np
 import orjson
 
 from armwise.store import entries
-from armwise.store.catalog import Catalog
+from armwise.store.catalog import Catalog, StoredArms
 from armwise.store.entries import ADDRESSES, STEP, TICKS, DecisionBlock, RewardBlock, decision_key
 from armwise.store.marks import Earned
-from armwise_policies.arms import Arm
 from armwise_policies.arrays import Floats, Ints, Objects, objects
 from armwise_policies.chances import unpack_chances
 from armwise_policies.events import ABANDONED, Decisions, Rewarded, Settled, Stepped
@@ -60,7 +59,7 @@ class Columns:
         self._rules = rules
         self._writers = np.array(sorted(catalogs), np.int64)
         self._catalogs = [catalogs[writer] for writer in sorted(catalogs)]
-        self._arms: list[Arm] = []
+        self._arms = StoredArms()
         states: list[str | None] = []
         starts = []
         for catalog in self._catalogs:
