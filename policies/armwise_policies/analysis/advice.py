@@ -28,6 +28,12 @@ def named(arms: list[str]) -> str:
 
 
 def _ship(winner: str, reward: Reading, settings: Settings) -> str:
+    gaps = reward.differences.estimate[:, settings.compared.index(winner)]
+    if ahead := [arm for arm, gap in zip(settings.compared, gaps, strict=True) if gap > 0]:
+        return (
+            f"{winner!r} beat every other arm earlier, but has since fallen behind {named(ahead)}. "
+            "Something has changed, so keep it running before you pin."
+        )
     if winner == settings.control_id:
         return f"The control {winner!r} beats every other arm. Pin it to end the test."
     lift = reward.lift(winner)

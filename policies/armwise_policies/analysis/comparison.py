@@ -52,12 +52,19 @@ class Holdout(Tally):
     """Being held out or not is a draw between two arms: the policy, and the control that stands in for it."""
 
     contrasts: Contrasts = field(default_factory=Contrasts)
+    control: str | None = None
+    since: float = 0.0
+    """The contrasts are of the decisions from this time on, when that became the control."""
     decisions: int = 0
     rewards: int = 0
     reward_sum: float = 0.0
 
     def fold(self, events: Events, arms: ArmTable, rules: Rules) -> None:
-        if (decided := events.decided) and decided.holdout.any():
+        decided = events.decided
+        if self.control != rules.control_id:
+            self.contrasts, self.control = Contrasts(), rules.control_id
+            self.since = float(decided.time[0]) if decided else events.now
+        if decided and decided.holdout.any():
             self.decisions += int(decided.count[decided.holdout & (decided.slot == 0)].sum())
         for part in events.rewarded:
             if not part.metric and part.of.holdout.any():
@@ -69,11 +76,13 @@ class Holdout(Tally):
             chances = np.column_stack([1 - share, share])
             probability = np.where(held_out, share, 1 - share)
             self.contrasts = self.arranged(rules)
-            draws = _draws(settled, share > 0, held_out.astype(np.int64), chances, probability)
+            wanted = (share > 0) & (settled.of.time >= self.since)
+            draws = _draws(settled, wanted, held_out.astype(np.int64), chances, probability)
             self.contrasts.add(draws, rules)
 
     def arranged(self, rules: Rules) -> Contrasts:
-        return self.contrasts.arranged(("policy", "holdout"), "holdout", rules)
+        contrasts = self.contrasts if self.control == rules.control_id else Contrasts()
+        return contrasts.arranged(("policy", "holdout"), "holdout", rules)
 
 
 def _draws(settled: Settled, wanted: Bools, served: Ints, chances: Floats, probability: Floats) -> Draws:

@@ -1,6 +1,6 @@
 """Warnings: what looks broken, and why there is no verdict. docs/verdicts.md lists their codes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from armwise_policies.analysis.advice import named
 from armwise_policies.analysis.boundary import critical_square
 from armwise_policies.analysis.contrasts import Contrasts
 from armwise_policies.analysis.reading import Reading
-from armwise_policies.analysis.results import Notice
+from armwise_policies.analysis.results import ArmResult, Notice, Verdict
 from armwise_policies.analysis.tail import FEW_CARRIERS
 from armwise_policies.analysis.totals import REWARDS, SHOWN, Totals
 from armwise_policies.analysis.vitals import Vitals
@@ -104,6 +104,17 @@ def about_tails(readings: Mapping[str, Reading], settings: Settings) -> Iterator
                 detail=f"The tail of {field} is too heavy to judge yet: a few of {tail.rewarded:,} values, "
                 f"up to {tail.unit:.4g} in size, make most of the variance, so intervals stay wide. Setting "
                 f"{field}.cap below that is quicker; its comparison then starts afresh.",
+            )
+
+
+def about_the_leader(arms: Sequence[ArmResult], verdict: Verdict, settings: Settings) -> Iterator[Notice]:
+    for arm in arms[: len(settings.compared)]:
+        if arm.probability_best > 0.99 and verdict.contenders and arm.arm not in verdict.contenders:
+            yield Notice(
+                code="leader_beaten",
+                detail=f"{arm.arm!r} has the highest mean, yet it lost among the decisions that compare it "
+                "with other arms. If only some users are offered it, send what sets them apart as context "
+                "and use 'contextual_thompson'. If the arms' worth has changed, set half_life_seconds.",
             )
 
 

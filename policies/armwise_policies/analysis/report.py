@@ -36,13 +36,15 @@ def report(knowledge: Knowledge, totals: Totals, settings: Settings, refused: Ma
         verdict = advise(comparison.verdict(settings), readings[""], settings)
         warnings += notices.about_tails(readings, settings)
         warnings += notices.about_a_test(readings[""], vitals, verdict.state == "running", settings)
+    arms = arm_results(knowledge, totals, readings, settings)
+    warnings += notices.about_the_leader(arms, verdict, settings)
     return Results(
         decisions=totals.decisions,
         rewards=totals.rewards,
         reward_sum=totals.overall()[REWARD_SUM],
         pending=totals.pending,
         control=settings.control_id,
-        arms=arm_results(knowledge, totals, readings, settings),
+        arms=arms,
         retired=_counts(*totals.retired()),
         holdout=_holdout(holdout, settings) if settings.holdout or holdout.decisions else None,
         states=settings.policy.states(knowledge, settings),

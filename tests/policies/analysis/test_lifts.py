@@ -165,6 +165,20 @@ def test_the_policy_is_set_against_its_holdout_whatever_the_share_was():
     assert not trial.warnings
 
 
+def test_the_holdouts_lift_is_over_the_present_control_alone():
+    def play(trial, control_clicks):
+        rows = [(trial.results.control, control_clicks, 1), (trial.results.control, 5000 - control_clicks, 0)]
+        rows += [("b", 1000, 1), ("b", 4000, 0)]
+        return trial.settle(rows, holdout=np.arange(4) < 2, holdout_share=0.5).results.holdout
+
+    trial = Trial(holdout=0.5)
+    assert play(trial, 500).lift.estimate == approx(1)
+
+    assert trial.change(control="b").results.holdout.lift is None
+    holdout = play(trial, 1000)
+    assert (holdout.decisions, holdout.lift.estimate) == (10_000, pytest.approx(0, abs=1e-9))
+
+
 def test_the_state_stays_small_however_many_arms_come_and_go():
     trial = Trial(metrics={f"m{at}": {} for at in range(20)})
     for first in range(0, 200, 40):

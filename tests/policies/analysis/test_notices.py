@@ -99,3 +99,24 @@ def test_arms_that_are_never_offered_together_are_named():
 
 def test_an_experiment_that_nobody_enters_says_so():
     assert "traffic is 0" in Trial(traffic=0).warnings["not_compared"]
+
+
+def test_an_arm_that_leads_only_because_of_who_is_offered_it_is_named():
+    trial = Trial("abv").clicks(a=(8000, 320), b=(8000, 240))
+    members = {"a": (1000, 400), "b": (1000, 300), "v": (1000, 200)}
+    rows = [(arm, n, hit) for arm, (shown, won) in members.items() for n, hit in [(won, 1), (shown - won, 0)]]
+    trial.experiment.knowledge.now = 0  # So that members and others come at the same time.
+    trial.settle(rows)
+
+    assert trial.verdict.winner == "a"
+    assert trial.warnings["leader_beaten"].startswith("'v'")
+
+
+def test_a_winner_that_has_fallen_behind_is_not_to_be_shipped():
+    trial = Trial().clicks(a=(1000, 100), b=(1000, 200))
+    assert "Pin it" in trial.verdict.advice
+
+    trial.clicks(a=(1000, 220), b=(1000, 100))
+
+    assert trial.verdict.winner == "b"
+    assert "fallen behind 'a'" in trial.verdict.advice
