@@ -30,6 +30,7 @@ def rows(upworthy: Path) -> Iterator[tuple[str, BanditCase]]:
     plan = {
         "frontpage": cases("frontpage", 8, real),
         "headlines": cases("headlines", 600, real),
+        "tail of headlines": cases("headlines", 2400, real, "swing"),
         "revenue": cases("revenue", 200, Request()),
         "long-run": cases("long-run", 400, Request()),
         "delay-table": cases(
