@@ -108,8 +108,10 @@ def about_tails(readings: Mapping[str, Reading], settings: Settings) -> Iterator
 
 
 def about_the_leader(arms: Sequence[ArmResult], verdict: Verdict, settings: Settings) -> Iterator[Notice]:
+    if settings.policy.uses_context or not verdict.contenders:
+        return
     for arm in arms[: len(settings.compared)]:
-        if arm.probability_best > 0.99 and verdict.contenders and arm.arm not in verdict.contenders:
+        if arm.probability_best > 0.99 and arm.arm not in verdict.contenders:
             yield Notice(
                 code="leader_beaten",
                 detail=f"{arm.arm!r} has the highest mean, yet it lost among the decisions that compare it "
