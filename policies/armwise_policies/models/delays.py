@@ -43,6 +43,13 @@ def usual_delay(cells: Cells) -> float:
     return float(np.exp(np.clip(log_delay / rewards, np.log(TICK), 20))) if rewards > 1e-9 else 50 * TICK
 
 
+def chance_of_stall(rewards: Floats, part: Floats) -> float:
+    """Given each arm's rewards, and the part of its exposure that came before the silence. 0 if slight."""
+    # With an arm's rate unknown, its r rewards all fall in the first part x of its exposure with chance xʳ.
+    chance = float(special.expit(-rewards @ np.log(part) - _SURPRISE_OF_A_STALL))
+    return 0.0 if chance < 0.05 else chance
+
+
 def arrivals(cells: Cells, places: Places, clock: Clock, window: float) -> Arrivals:
     curve, longest, bucket = _Curve.of(cells, places), min(clock.longest_delay, window), places.bucket
     age = clock.now - (cells.starts + cells.ends) / 2
@@ -55,11 +62,10 @@ def arrivals(cells: Cells, places: Places, clock: Clock, window: float) -> Arriv
     heard_then = np.where(still_open, before, 1)[bucket]
     share_then = curve.share(np.where(still_open, age_then, age)[bucket], longest)
 
-    # With an arm's rate unknown, its r rewards all fall in the first part x of its exposure with chance xʳ.
     shown = cells.sums[SHOWN] + 1e-100
     part = (places.by_arm(shown * heard_then * share_then) + 1e-100) / (places.by_arm(shown * share) + 1e-100)
-    stalled = special.expit(-places.by_arm(cells.sums[REWARDS]) @ np.log(part) - _SURPRISE_OF_A_STALL)
-    if stalled < 0.05:
+    stalled = chance_of_stall(places.by_arm(cells.sums[REWARDS]), part)
+    if not stalled:
         return Arrivals(heard, np.log(share), _PACE)
     pace = _PACE + stalled * (_PACE_IN_A_STALL - _PACE)
     return Arrivals(heard + stalled * (heard_then - 1), np.log(share + stalled * (share_then - share)), pace)

@@ -100,8 +100,8 @@ def test_psrl_keeps_its_draw_for_an_episode(scripted):
 def test_psrl_draws_a_click_rate_about_as_from_a_beta(scripted):
     script = scripted("psrl", discount=0)
     states = [str(each) for each in range(1000)]
-    script.serve(states * 20, "a", 20_000, pays=1)
     script.serve(states * 80, "a", 80_000)
+    script.serve(states * 20, "a", 20_000, pays=1)
     shares = [0.05, 0.5, 0.95]
     assert np.quantile(script.worth(), shares) == pytest.approx(stats.beta.ppf(shares, 21, 80), abs=0.01)
 

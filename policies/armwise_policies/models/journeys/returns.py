@@ -14,7 +14,7 @@ from armwise_policies.arrays import Floats, Ints
 from armwise_policies.codec import stored
 from armwise_policies.events import Decisions, Events, Stepped
 from armwise_policies.models.journeys.action_values import ActionValues
-from armwise_policies.models.journeys.clock import TINY
+from armwise_policies.models.journeys.clock import TINY, Clock
 from armwise_policies.models.journeys.keys import row_of
 from armwise_policies.models.journeys.mdp import Mdp
 from armwise_policies.models.journeys.table import Table, scrambled
@@ -66,6 +66,10 @@ class Returns(ActionValues):
         waited = steps["tail_arrivals"] - steps["time"] * steps["tail_rewards"]
         delay = max(waited.sum(), 0) / max(steps["tail_rewards"].sum(), TINY)
         ripe = 1 - visits.clock.awaited(steps["time"], delay)
+        if stalled := visits.stall.chance:
+            then = Clock(now=visits.stall.heard_until)
+            ripe_then = (1 - then.awaited(steps["time"], delay)) * (steps["time"] <= then.now)
+            ripe += stalled * (ripe_then - ripe)
         place, weight = self._pairs(visits)
         # A place of -1 goes to bin 0, which is dropped.
         count = pairs["returns"] + np.bincount(place + 1, weight * ripe, len(pairs) + 1)[1:]

@@ -1,6 +1,6 @@
 """The counted model of a journey, which every journey policy keeps up and results are read from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -38,6 +38,7 @@ class Transitions(Model):
         if (fade := self.visits.advance(events.now, rules.half_life_seconds)) < 1:
             self.moves["count"] *= fade
         events = events.where(_in_a_journey)
+        events = replace(events, rewarded=[self.visits.without_stall(part) for part in events.rewarded])
         if events.decided and not self.visits.index:
             self.began = float(events.decided.time[0])
         elif not events.decided and not len(self.visits.pairs):

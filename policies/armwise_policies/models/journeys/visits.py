@@ -7,13 +7,14 @@ for steps apart. What has arrived or settled counts in full, so any error passes
             resolved, moved                those known to have ended or gone on, and those that went on
             reward, reward_squares         sums over the decisions' totals
             reward_awaited, step_awaited   the part of `served` whose feedback is yet to come
+            heard_served, heard_visits     `served`, and the visits that it made, as of the last reward
             round                          its state's round when it was last served
     states  decisions, round, largest      a round is a fold that served it; the largest total earned
             rewards, reward_delays         how many arrived, and the sum of their delays
             steps, step_delays             the same for next steps
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,8 +24,10 @@ from armwise_policies.arrays import Bools, Floats, Ints, Objects
 from armwise_policies.codec import stored
 from armwise_policies.events import ABANDONED, Decisions, Events, Rewarded, Settled, Stepped
 from armwise_policies.fields import MAX_STATES
+from armwise_policies.models.delays import chance_of_stall
 from armwise_policies.models.journeys.clock import TINY, Clock
 from armwise_policies.models.journeys.keys import look_up, pair_keys, state_of
+from armwise_policies.models.journeys.stall import Stall
 from armwise_policies.models.journeys.table import Table
 
 MAX_PAIRS = 100_000
@@ -32,7 +35,7 @@ _IDLE_ROUNDS = 100
 """After this many folds in which its state was served and it was not, an arm may no longer be on offer."""
 _FADING = (
     *("served", "settled", "rewarded", "resolved", "moved"),
-    *("reward", "reward_squares", "reward_awaited", "step_awaited"),
+    *("reward", "reward_squares", "reward_awaited", "step_awaited", "heard_served", "heard_visits"),
 )
 
 
@@ -58,6 +61,7 @@ class Evidence(NamedTuple):
 @dataclass
 class Visits:
     clock: Clock = field(default_factory=Clock)
+    stall: Stall = field(default_factory=Stall)
     index: dict[str, int] = field(default_factory=dict)
     """Each state's place in `states`."""
     states: Table = field(default_factory=Table)
@@ -75,10 +79,21 @@ class Visits:
             self._settle(events.settled)
         if events.decided:  # Last, so that the delays in this very fold count.
             self._serve(events.decided)
+        self._listen(events)
+
+    def without_stall(self, rewarded: Rewarded) -> Rewarded:
+        """The same rewards, arriving when they would have if no stall had held them up."""
+        if not len(self.states):
+            return rewarded
+        assert rewarded.of.state is not None
+        usual = self._delay("reward")[self.find_states(rewarded.of.state)]
+        held_up = self.stall.held_up(rewarded.arrived - rewarded.of.time, usual, self.clock.now)
+        return replace(rewarded, arrived=rewarded.arrived - held_up)
 
     def advance(self, now: float, half_life: float | None) -> float:
         """Let time pass. Returns the factor by which evidence has faded."""
         elapsed, state = self.clock.advance(now, half_life), state_of(self.pairs.keys)
+        self.stall.advance(self.clock.now)
         for kind in ("reward", "step"):
             self.pairs[f"{kind}_awaited"] *= np.exp(-elapsed / self._delay(kind))[state]
         if (fade := 0.5 ** (elapsed / self.clock.half_life)) < 1:
@@ -89,8 +104,10 @@ class Visits:
     def evidence(self) -> Evidence:
         pairs = self.pairs
         state = state_of(pairs.keys)
-        known = np.maximum(np.maximum(pairs["settled"], pairs["rewarded"]), TINY)
-        reward_visits = np.maximum(pairs["served"] - pairs["reward_awaited"], known)
+        reward_visits = self._reward_visits()
+        if self.stall.chance:
+            # A pair that has never paid goes on counting, or a hopeful policy would serve nothing else.
+            reward_visits -= self.stall.chance * self._unheard(reward_visits) * (pairs["rewarded"] > 0)
         step_visits = np.maximum(pairs["served"] - pairs["step_awaited"], np.maximum(pairs["resolved"], TINY))
         reward = pairs["reward"] / reward_visits
         variance = np.maximum(pairs["reward_squares"] / reward_visits - reward**2, 0)
@@ -171,6 +188,30 @@ class Visits:
         place, _, weight = self._locate(settled.of)
         self.pairs.add("settled", place, weight)
         self.pairs.add("resolved", place, weight * (settled.next_key == ABANDONED))
+
+    def _listen(self, events: Events) -> None:
+        """Note how far rewards have been heard of, and judge the silence since."""
+        pairs, stall, visits = self.pairs, self.stall, self._reward_visits()
+        if events.decided:
+            stall.last_decision = float(events.decided.time[-1])
+        if events.rewarded:
+            left = stall.hear(max(float(part.arrived.max()) for part in events.rewarded), self.clock.now)
+            for name, present in (("heard_served", pairs["served"]), ("heard_visits", visits)):
+                pairs[name] = present + left * (pairs[name] - present)
+        # Silence is no surprise once decisions have stopped too: their rewards may simply all be in.
+        silent = np.minimum(self._unheard(visits), pairs["served"] - pairs["heard_served"])
+        stall.chance = chance_of_stall(pairs["rewarded"], np.maximum(1 - silent / visits, TINY))
+
+    def _known(self) -> Floats:
+        """The visits that count in full, whatever the delays."""
+        return np.maximum(np.maximum(self.pairs["settled"], self.pairs["rewarded"]), TINY)
+
+    def _reward_visits(self) -> Floats:
+        return np.maximum(self.pairs["served"] - self.pairs["reward_awaited"], self._known())
+
+    def _unheard(self, visits: Floats) -> Floats:
+        """The part of `visits` that was added during the silence, and may still pay."""
+        return np.maximum(visits - np.maximum(self.pairs["heard_visits"], self._known()), 0)
 
     def _note_delays(self, kind: str, state: Ints, weight: Floats, delay: Floats) -> None:
         self.states.add(f"{kind}s", state, weight)
