@@ -59,11 +59,10 @@ def means(contrasts: Contrasts, name: str, arms: int, rules: Rules) -> Bounded:
     binary = metric.kind == "binary"
     conversions = tail.information(binary=binary) / (1 / size + 1 / size.T)
     # Each of the other arms' lifts gets an equal part of alpha, and half of that on either side.
-    alpha = rules.verdict.alpha / max(arms - 1, 1)
-    firmness = size / critical_square(conversions, alpha)
+    firmness = size / critical_square(conversions, rules.verdict.alpha / max(arms - 1, 1))
     if binary:
         return Bounded(mean, _to_limit(firmness, variance, mean), _to_limit(firmness, variance, 1 - mean))
-    return _amounts(mean, variance, firmness, tail, metric.cap or np.inf, alpha)
+    return _amounts(mean, variance, firmness, tail, metric.cap or np.inf, rules.verdict.alpha)
 
 
 def _amounts(
@@ -71,7 +70,7 @@ def _amounts(
 ) -> Bounded:
     """On each side the score interval, or the part of the mean that may be unseen, as far as a cap allows."""
     towards = np.array([mean, -mean])
-    reach, unseen = (each[:, : len(mean), None] for each in (tail.reach(), tail.unseen(alpha / 2)))
+    reach, unseen = (each[:, : len(mean), None] for each in (tail.reach(), tail.unseen(alpha)))
     # A decision can always go unrewarded, so 0 is within reach; and it is a limit if no value passes it.
     below, above = np.minimum(
         np.maximum(_unlimited(firmness, variance, np.maximum(reach, towards)), unseen),

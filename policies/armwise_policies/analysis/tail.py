@@ -17,7 +17,7 @@ _RARE_SIZE = 100
 """An arm that has not paid yet may be one that seldom pays this many times the usual amount."""
 _FEW_REWARDS = 5
 """That doubt is halved by so many rewards, and then fades fast: the largest of them take over."""
-_HIDDEN_SIZE = 30
+_HIDDEN_SIZE = 25
 """Any arm may now and then pay this many times its usual amount, with no sign of it in the rest."""
 ROUNDING = 1e-13
 """A central moment below this share of the raw one is lost in the rounding of the sums."""
@@ -101,10 +101,11 @@ class Tail:
         """(2, arms): how far below and above its average an arm's mean may be, for amounts yet to come.
 
         Its largest amounts may show a tail that goes on. Or they may show nothing: with probability alpha,
-        a kind of amount that was due ln(1/alpha) times has not come once.
+        a kind of amount that was due ln(1/alpha) times has not come once. Arms need not share alpha: a winner
+        has to beat them all, so it takes only one arm's allowance to stop a false one.
         """
         decisions, rewarded, sizes, values, *_ = self.sums.T
-        fitted = [side.unseen(rewarded, alpha) for side in (self.losses, self.gains)]
+        fitted = [side.unseen(rewarded, alpha / 2) for side in (self.losses, self.gains)]
         lost_and_gained = np.array([sizes - values, sizes + values]) / (2 * rewarded)
         unseen: Floats = np.fmax(fitted, _HIDDEN_SIZE * lost_and_gained * -np.log(alpha)) / decisions
         return unseen

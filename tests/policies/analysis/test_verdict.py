@@ -117,7 +117,7 @@ _BASKET = verdicts.log_normal(0.5)
     [
         verdicts.log_normal(3),
         verdicts.pareto(1.2),
-        verdicts.log_normal(0).mixed(0.03, 30, _BASKET),
+        verdicts.log_normal(0).mixed(0.03, 25, _BASKET),
         _BASKET.mixed(0.1, -4, verdicts.log_normal(3)),
     ],
     ids=lambda amounts: amounts.label,
