@@ -10,7 +10,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import count, islice
+from itertools import count, islice, product
 from typing import Any
 
 import numpy as np
@@ -195,7 +195,7 @@ TAILS = [
             *map(log_normal, (2, 3, 4)),
             *map(pareto, (1.5, 1.1)),
             _BASKET.mixed(0.1, -4, log_normal(3)),
-            _BASKET.mixed(0.03, 30, log_normal(0)),
+            *(_BASKET.mixed(0.03, factor, log_normal(0)) for factor in (20, 25)),
             _BASKET.mixed(0.01, 100, _BASKET),
             _BASKET.mixed(0.02, -20, _BASKET),
         ]
@@ -209,15 +209,18 @@ REVENUE = [
 LEARN = [
     Case((0.02, 0.025, 0.03, 0.036)),
     Case((0.02, 0.021, 0.022, 0.024, 0.025, 0.026, 0.027, 0.028, 0.03, 0.036), visitors=4000),
+    Case((0.02, 0.025, 0.03, 0.036), amounts=_BASKET, visitors=2000),
+    Case((0.02, 0.025, 0.03, 0.036), amounts=log_normal(1), visitors=8000),
 ]
 STUDIES = {"identical": IDENTICAL, "different": DIFFERENT, "tails": TAILS, "revenue": REVENUE, "learn": LEARN}
 
 
-def speed(arms: int, metrics: int, rows: int) -> str:
+def speed(arms: int, metrics: int, rows: int, kind: str) -> str:
     """CPU time of the tallies in a fold of so many decided and settled rows, their size, and of results."""
     rng = np.random.default_rng(0)
-    names = {f"m{at}": {} for at in range(metrics)}
-    experiment = Experiment(Settings.model_validate({"arms": list(range(arms)), "metrics": names}))
+    names = {f"m{at}": {"kind": kind} for at in range(metrics)}
+    given = {"arms": list(range(arms)), "reward": {"kind": kind}, "metrics": names}
+    experiment = Experiment(Settings.model_validate(given))
     arm: Ints = rng.integers(arms, size=rows)
     decided = Decisions(
         arms=experiment.settings.listed,
@@ -226,14 +229,15 @@ def speed(arms: int, metrics: int, rows: int) -> str:
         probability=np.full(rows, 1 / arms),
         user=objects([f"user-{number}" for number in rng.integers(10**12, size=rows)]),
     )
-    reward, *further = (rng.random((1 + metrics, rows)) < 0.03).astype(float)
+    paid = rng.random((1 + metrics, rows)) < 0.03
+    reward, *further = paid * rng.lognormal(0, kind == "numeric", paid.shape)
     chances = np.full((rows, arms), 1 / arms)
     settled = Settled(
         of=decided, reward=reward, metrics=dict(zip(names, further, strict=True)), chances=chances
     )
     events = Events(now=1, decided=decided, settled=settled)
     experiment.fold(events)
-    tallies = [experiment.knowledge.model(kind) for kind in TALLIES]
+    tallies = [experiment.knowledge.model(each) for each in TALLIES]
 
     def fold() -> None:
         for tally in tallies:
@@ -259,9 +263,10 @@ def main() -> None:
     parser.add_argument("--only", default="", help="Run the cases whose label holds this text.")
     options = parser.parse_args()
     if options.study == "speed":
-        print("arms | metrics | rows | fold | state | results")
-        for shape in [(2, 0, 2000), (20, 0, 2000), (20, 0, 60_000), (50, 20, 2000)]:
-            print(*shape, speed(*shape), sep=" | ")
+        print("arms | metrics | rows | kind | fold | state | results")
+        shapes = [(2, 0, 2000), (20, 0, 2000), (20, 0, 60_000), (50, 20, 2000)]
+        for shape, kind in product(shapes, ["binary", "numeric"]):
+            print(*shape, kind, speed(*shape, kind), sep=" | ")
         return
     for case in (case for case in STUDIES[options.study] if options.only in str(case)):
         if options.study == "learn":
@@ -272,6 +277,7 @@ def main() -> None:
                 f" | right {ours[2]:.1%} and {even[2]:.1%}"
             )
         elif options.study == "revenue":
+            # How many windows are still open at the verdict depends only on the pace of the simulation.
             visitors, _, right = until_verdict(case, options.runs)
             print(f"{case} | closed windows {visitors - WINDOW * case.visitors:,.0f} | right {right:.1%}")
         else:
