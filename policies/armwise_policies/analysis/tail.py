@@ -139,5 +139,6 @@ def _shape(sums: Floats) -> tuple[Floats, Floats, Floats]:
     mean, squares, cubes, fourths = sums.T[_VALUES:] / decisions
     second = np.maximum(squares - mean * mean, ROUNDING * squares)
     fourth = fourths - 4 * mean * cubes + 6 * mean**2 * squares - 3 * mean**4
-    fourth = np.maximum(fourth * (fourth > ROUNDING * fourths), second * second)
+    # From all decisions to a single one carry the variance, whatever rounding has left in the sums.
+    fourth = np.clip(fourth * (fourth > ROUNDING * fourths), second**2, decisions * second**2)
     return mean, np.sqrt(fourth / second), decisions * second * second / fourth

@@ -139,3 +139,12 @@ def test_a_cap_rules_out_the_large_orders_that_a_verdict_would_wait_for():
     assert Trial(reward={"kind": "numeric"}).settle(rows).verdict.state == "running"
     assert Trial(reward={"kind": "numeric", "cap": 10}).settle(rows).verdict.winner == "b"
     assert Trial(reward={"kind": "numeric"}).settle(rows * 2).verdict.winner == "b"
+
+
+@pytest.mark.parametrize("price", [4.2, 9.99, 12.5, 30])
+def test_rounding_in_an_arm_that_always_pays_the_same_does_not_hold_up_the_verdict(price):
+    rows = [("a", 3_600, 0), ("a", 400, 1_000)] + [("b", 1, price)] * 4_000
+    trial = Trial(reward={"kind": "numeric"}).settle(rows)
+
+    assert trial.arm("b").settled_mean.interval[1] < 2 * price
+    assert trial.verdict.winner == "a"
