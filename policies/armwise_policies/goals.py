@@ -20,7 +20,7 @@ def snapshot_for_goal(knowledge: Knowledge, settings: Settings, rng: np.random.G
     snapshot = settings.policy.snapshot(knowledge, settings, rng)
     if not seeks_verdict(settings):
         return snapshot
-    return TopTwo(snapshot, knowledge.model(Rates).belief(knowledge, settings))
+    return TopTwo(snapshot, knowledge.model(Rates).belief(knowledge, settings), settings.binary)
 
 
 def seeks_verdict(settings: Settings) -> bool:
@@ -43,9 +43,11 @@ class TopTwo(Snapshot):
     all fall at about the same time. They share it smoothly, as arms that take turns compare less well.
     """
 
-    def __init__(self, policy: Snapshot, belief: Belief) -> None:
+    def __init__(self, policy: Snapshot, belief: Belief, binary: bool) -> None:
         super().__init__()
         self._policy = policy
+        # With amounts, even an arm that is far behind has to show its tail before it is beaten.
+        self._steepness = 8 if binary else 2
 
         def summarise(arms: Sequence[Arm]) -> Floats:
             posterior = belief.pooled(arms)
@@ -84,4 +86,4 @@ class TopTwo(Snapshot):
         best = np.arange(len(mean))[:, None], mean.argmax(axis=1, keepdims=True)
         behind = np.fmin(np.nan_to_num((mean[best] - mean) / np.hypot(error, error[best])), 8)
         # Close to a normal density, but its tail leaves far arms enough to be beaten too.
-        return (1 + behind * behind / 16) ** -8
+        return (1 + behind * behind / 16) ** -self._steepness
