@@ -56,6 +56,19 @@ def test_each_run_replays_one_past_test(simulate, tmp_path):
     assert case["policies"][0]["mean"] == pytest.approx(10_000 * (0.1 + 0.2) / 2, rel=0.03)
 
 
+def test_rows_of_totals_are_no_arms_but_a_headline_may_end_in_that_word(simulate, tmp_path):
+    rows = "x,a,100,1\nx,In total,120,3\nx Total,,220,4\ny,a,10,1\ny,b,10,5\ny,Summe,20,6\n,Total,240,10"
+    (tmp_path / "past.csv").write_text(f"Test name,Headline,Views,Clicks\n{rows}")
+    case, *_ = cases(simulate("headlines", "--json", "--data=past.csv", "--runs=1", "--decisions=20"))
+    assert case["data"] == "Tests read: 2. Their arms: 4."
+
+
+def test_the_table_says_how_a_file_of_classes_was_read(simulate, tmp_path):
+    (tmp_path / "set.csv").write_text("income,city,churned\n" + "$5,Oslo,yes\n$7,Rome,no\n" * 9)
+    shown = simulate("classes", "--data=set.csv", "--runs=1", "--no-plot").stdout
+    assert "Classes: 2, in 'churned'. Amounts: income. Categories: city." in " ".join(shown.split())
+
+
 @pytest.mark.parametrize(
     "name", ["broken-toes", "five-gaussians", "delay-table", "long-run", "revenue", "headlines", "frontpage"]
 )
@@ -78,6 +91,8 @@ def test_the_manuals_example_runs(simulate):
         ("", "arms: Field required"),
         ("trafic = 5\n" + TWO_ARMS, "trafic: there is no such field"),
         (TWO_ARMS + "[feedback]\ndelay = [1, 2, 3]", "feedback.delay"),
+        (TWO_ARMS + "[feedback]\nstall = [3, 2]", "earlier period first"),
+        (TWO_ARMS + '[[policies]]\nkind = "fixed"\nweights = {old = 1, New = 9}', "'New' is not among"),
         (TWO_ARMS + "[change]\nturnover = 7", "change.turnover"),
         ("arms.means = [3, 4]", "arms.means: a chance is from 0 to 1"),
         ("arms.beta = [1, 1]", "beta needs count"),

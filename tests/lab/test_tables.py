@@ -49,6 +49,8 @@ def test_a_file_reads_the_same_however_it_was_saved(table, text, expected):
         ("arm,views\na,NaN\n", "'NaN' is not a number"),
         ("arm,views\na,-1\n", "'-1' is not a number from 0"),
         ("arm;views\na;1.234\n", "'1.234' can be read in two ways"),
+        ("arm;views;browser\na;1.250;17.4\n", "'1.250' can be read in two ways"),
+        ("arm,views\na,$1\nb,2 €\n", "is not a number"),
         ("arm,views\na,1,5\n", "line 2: there are more cells"),
         ("arm,clicks\na,1\n", "no column 'views'. Its columns are: arm, clicks"),
         ("arm,views,arm\na,1,b\n", "two columns are called 'arm'"),
@@ -77,6 +79,10 @@ def test_an_error_names_the_place_and_the_cause(table, text, message):
         "19 Sep 2001 01:46",
         "9/19/01 1:46",
         "19-Sep-01 01:46",
+        "19-09-2001 01:46",
+        '"19.09.2001, 01:46:00"',
+        '"2001-09-19 01:46:00,000"',
+        "20010919014600",
         "1000863960",
         "1000863960000",
         "37153.07361111111",
@@ -101,13 +107,33 @@ def test_dates_that_may_be_day_or_month_first_are_refused_only_if_that_changes_t
         table("arm,time\na,01/02/2024\na,02/02/2024\n").times("time")
 
 
+def test_digits_are_dates_only_if_all_of_them_are(table):
+    assert table("arm,time\na,20240229\na,20240301\n").times("time").tolist() == [1709164800, 1709251200]
+    assert table("arm,time\na,20240131\na,20240132\n").times("time").tolist() == [20240131, 20240132]
+
+
+@pytest.mark.parametrize("cells", [("t", "f"), ("WAHR", "FALSCH"), ("1,00 €", "0,00 €"), ("$1", "-$0")])
+def test_truth_and_money_are_numbers(table, cells):
+    assert table("arm;views\na;{}\nb;{}\n".format(*cells)).numbers("views").tolist() == [1, 0]
+
+
+def test_an_amount_that_can_be_read_in_two_ways_is_refused_as_a_feature_too(table):
+    with pytest.raises(LabError, match=r"line 3.*two ways"):
+        table("arm;income\na;795\nb;1.183\n").features(["income"])
+
+
+def test_a_word_that_often_stands_in_for_an_amount_is_missing(table):
+    ages = table("arm,age\n" + "".join(f"a,{age}\na,unknown\n" for age in range(30))).features(["age"])
+    assert ages["age"].to_list()[:4] == [0, None, 1, None]
+
+
 def test_a_stray_cell_among_amounts_is_missing(table):
-    ages = table("arm,age\na,#DIV/0!\n" + "a,31\n" * 30).features(["age"])
+    ages = table("arm,age\na,#DIV/0!\n" + "a,31\n" * 30).features(["age"]).to_dicts()
     assert ages == [{"age": None}] + [{"age": 31.0}] * 30
 
 
 def test_features_are_amounts_only_where_a_column_is_numbers(table):
-    assert table("arm,age,size\na,31,1\nb,n/a,XL\n").features(["age", "size"]) == [
+    assert table("arm,age,size\na,31,1\nb,n/a,XL\n").features(["age", "size"]).to_dicts() == [
         {"age": 31.0, "size": "1"},
         {"age": None, "size": "XL"},
     ]

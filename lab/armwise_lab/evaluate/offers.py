@@ -38,6 +38,8 @@ def read_offers(table: Table, arm_column: str) -> tuple[Offers, Ints, Ints]:
     else:
         offer, offers = np.zeros(len(table), np.int64), _offers([shown.unique().sort().to_list()], [None])
     codes = {arm_id.strip(): code for code, arm_id in enumerate(offers.ids)}
+    if table.separator and len(codes) < len(offers.ids):
+        raise LabError(f"{table.path}: some arms differ only by outer spaces; export the log as JSON Lines")
     codes |= {arm_id: code for code, arm_id in enumerate(offers.ids)}
     arm = shown.replace_strict(codes, default=-1, return_dtype=pl.Int64).to_numpy()
     place = offers.place(offer, arm) if codes else arm

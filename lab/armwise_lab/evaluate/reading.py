@@ -1,7 +1,7 @@
 """From a file to a `Log`: find the columns, check every value, and leave out what cannot be used."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from armwise_lab.export.formats import ESCAPED
 from armwise_lab.tables.csv_file import read_csv
 from armwise_lab.tables.json_lines import is_json_lines, read_json_lines
 from armwise_lab.tables.table import Table
-from armwise_policies.arrays import Floats, Ints
+from armwise_policies.arrays import Bools, Floats, Ints
 from armwise_policies.fields import MAX_SLATE
 
 USUAL_NAMES = {
@@ -26,6 +26,10 @@ USUAL_NAMES = {
     "slot": ("slot", "position"),
 }
 _EXPORTED = ("decision_id", "mode", "settled", "state", "context", *OFFER_COLUMNS)
+_NO_TIME = (
+    "The log has no times, so its rows are taken in random order. To keep theirs, name a column of times or"
+    " row numbers with --time-column."
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Layout:
     uniform: bool = False
     """Arms were picked uniformly at random, so no column of probabilities is needed."""
     include_open: bool = False
+    needs_time: bool = False
 
 
 def read_log(path: Path, layout: Layout) -> tuple[Log, list[str]]:
@@ -60,8 +65,9 @@ def read_log(path: Path, layout: Layout) -> tuple[Log, list[str]]:
     offers, offer, place = read_offers(table, column("arm"))
     notes += lookalikes(offers.ids)
     sizes = offers.sizes[offer]
-    time = table.times(name) if (name := column("time", needed=False)) else np.arange(float(len(table)))
-    order = time.argsort(kind="stable")
+    time = table.times(name) if (name := column("time", needed=layout.needs_time)) else None
+    notes += [_NO_TIME] * (time is None)
+    order, decision = _in_order(table, time)
     context = _read_context(table, layout.context)
     return Log(
         offers=offers,
@@ -70,8 +76,8 @@ def read_log(path: Path, layout: Layout) -> tuple[Log, list[str]]:
         slot=_read_slots(table, column("slot", needed=False), sizes)[order],
         probability=(1 / sizes if layout.uniform else _read_chances(table, column("probability")))[order],
         reward=table.numbers(column("reward"))[order],
-        time=time[order],
-        decision=_read_decisions(table, order),
+        time=decision.astype(float) if time is None else time[order],
+        decision=decision,
         context=None if context is None else context.gather(order),
     ), notes
 
@@ -99,13 +105,21 @@ def _usable(table: Table, layout: Layout) -> tuple[Table, list[str]]:
                 "whose window is open, as rewards may still come (--include-open counts them as they stand)"
             )
             unusable[reason] = table.numbers("settled", low=0, high=1, whole=True) == 0
+        unusable["that stand in the file again"] = _repeated(table, list(unusable.values()))
     notes = [f"Left out {rows.sum():,} rows {reason}." for reason, rows in unusable.items() if rows.any()]
     if not notes:
         return table, notes
     keep = ~np.any(list(unusable.values()), axis=0)
     if not keep.any():
         raise LabError(f"{table.path}: no row can be used. {' '.join(notes)}")
-    return replace(table, cells=table.cells.filter(keep), lines=table.lines.filter(keep)), notes
+    return table.where(keep), notes
+
+
+def _repeated(table: Table, left_out: list[Bools]) -> Bools:
+    """Where exports overlap: all but the last copy of each row that is not left out anyway."""
+    usable = pl.Series("usable", ~np.any([np.zeros(len(table), bool), *left_out], axis=0))
+    names = filter(None, map(table.find, ("decision_id", "slot")))
+    return (usable & ~table.cells.select(*names, usable).hash_rows().is_last_distinct()).to_numpy()
 
 
 def _read_chances(table: Table, name: str) -> Floats:
@@ -124,15 +138,21 @@ def _read_slots(table: Table, name: str, sizes: Ints) -> Ints:
     return slot
 
 
-def _read_decisions(table: Table, order: Ints) -> Ints:
-    if name := table.find("decision_id"):
-        return table.text(name).gather(order).rle_id().cast(pl.Int64).to_numpy()
-    return np.arange(len(table))
+def _in_order(table: Table, time: Floats | None) -> tuple[Ints, Ints]:
+    """The rows by time, and then the number of each one's decision.
+
+    Decisions of one time are shuffled: in a file sorted by arm or reward, earlier rows foretell the next.
+    """
+    name = table.find("decision_id")
+    lot = (table.text(name) if name else pl.int_range(len(table), eager=True)).hash()
+    keys = pl.DataFrame({"lot": lot} if time is None else {"time": time, "lot": lot})
+    order = keys.select(pl.arg_sort_by(keys.columns, maintain_order=True)).to_series()
+    return order.cast(pl.Int64).to_numpy(), lot.gather(order).rle_id().cast(pl.Int64).to_numpy()
 
 
 def _read_context(table: Table, features: Sequence[str]) -> pl.Series | None:
     if features:
-        return table.feature_columns(features).to_struct().struct.json_encode()
+        return table.features(features).to_struct().struct.json_encode()
     if name := table.find("context"):
         context = table.cells[name].replace("{}", None)
         return context if context.count() else None

@@ -38,7 +38,8 @@ class BanditCase(Case):
         except ValidationError as error:
             raise LabError(explain(error)) from None
         tests = read_past_tests(Path(world.arms.csv)) if world.arms.csv else ()
-        return cls(world=world, tests=tests, bayesian=not world.arms.means, **fields)
+        data = f"Tests read: {len(tests):,}. Their arms: {sum(map(len, tests)):,}." if tests else None
+        return cls(world=world, tests=tests, bayesian=not world.arms.means, data=data, **fields)
 
     def settings(self, body: Body) -> Settings:
         kind = "binary" if self.world.reward.kind == "binary" else "numeric"
@@ -53,6 +54,9 @@ class BanditCase(Case):
             raise LabError(explain(error)) from None
         if settings.policy.journey:
             raise LabError(f"{settings.policy.kind} is for journeys, and {self.name} has single decisions")
+        known = self.world.arms.ids
+        for name in sorted(getattr(settings.policy, "weights", {}).keys() - set(known)) if known else ():
+            raise LabError(f"weights: {name!r} is not among the arms, which are {', '.join(known[:20])}")
         return settings
 
     def play(self, body: Body, run: int, world: np.random.Generator, rng: np.random.Generator) -> Outcome:

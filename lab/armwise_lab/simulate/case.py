@@ -61,6 +61,8 @@ class Case(ABC):
     """What the curves add up. Less is better, except for "reward"."""
     bayesian: bool = False
     """Whether each run draws its arms from a prior, which makes the mean regret the Bayesian regret."""
+    data: str | None = None
+    """How the user's file was read, so that they can see if it was misread."""
 
     @abstractmethod
     def play(self, body: Body, run: int, world: np.random.Generator, rng: np.random.Generator) -> Outcome:

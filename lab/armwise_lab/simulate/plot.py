@@ -27,10 +27,10 @@ def plot(summary: Summary, path: Path) -> None:
 def _panel(axes: Axes, case: CaseSummary) -> None:
     for place, row in enumerate(case.policies):
         decisions, curve = np.linspace(0, row.decisions, len(row.curve)), np.array(row.curve)
-        (line,) = axes.plot(decisions, curve, label=row.policy, linestyle="-" if place < 10 else "--")
+        (line,) = axes.plot(decisions, curve, linestyle="-" if place < 10 else "--")
         low, high = curve - row.curve_margin, curve + row.curve_margin
         axes.fill_between(decisions, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
     axes.set(title=case.case, xlabel="decisions", ylabel=f"{case.measure}, mean of {case.runs:,} runs")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.margins(x=0)
-    axes.legend(fontsize="small", frameon=False)
+    axes.legend(axes.lines, [row.policy for row in case.policies], fontsize="small", frameon=False)

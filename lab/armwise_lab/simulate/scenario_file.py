@@ -54,7 +54,7 @@ def _case(path: Path, request: Request) -> Case:
 
 def _body(options: dict[str, Any], world: World) -> Body:
     priors = options.pop("priors", {})
-    names = world.arms.names or [str(number + 1) for number in range(len(world.arms.means or ()))]
+    names = world.arms.ids
     if not isinstance(priors, dict) or not priors.keys() <= set(names):
         raise LabError(f"priors: give a table whose keys are among the listed arms: {', '.join(names)}")
     return {

@@ -30,6 +30,7 @@ class CaseSummary(BaseModel):
     case: str
     measure: str
     runs: int
+    data: str | None = Field(description="How the file of data was read.")
     lai_robbins_bound: float | None
     policies: list[PolicySummary]
 
@@ -47,6 +48,7 @@ def summarise(case: Case, outcomes: Outcomes) -> CaseSummary:
         case=case.name,
         measure=case.measure,
         runs=len(first),
+        data=case.data,
         lai_robbins_bound=_mean([outcome.bound for outcome in first]),
         policies=[_summarise_policy(case, label, runs, baseline) for label, runs in outcomes.items()],
     )

@@ -28,9 +28,10 @@ def table(case: CaseSummary) -> Table:
     cells = {name: column for name, column in cells.items() if any(column)}
 
     bound = case.lai_robbins_bound
+    remarks = case.data, "" if bound is None else f"Lai–Robbins bound (asymptotic): {_number(bound)}"
     drawn = Table(
         title=Text(f"{case.case}: {case.runs:,} × {case.policies[0].decisions:,.0f} decisions", "bold"),
-        caption=None if bound is None else f"Lai–Robbins bound (asymptotic): {_number(bound)}",
+        caption=Text("\n".join(filter(None, remarks)), "table.caption"),
         title_justify="left",
         caption_justify="left",
         box=box.SIMPLE_HEAD,

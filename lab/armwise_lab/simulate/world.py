@@ -28,6 +28,11 @@ class Arms(Options):
     """Past tests. Each run replays one, unless `count` asks for arms drawn from all of them."""
     count: int | None = Field(None, ge=1, le=MAX_OFFERED_ARMS)
 
+    @property
+    def ids(self) -> list[str]:
+        """Of the arms at the start. Empty if their number depends on the past test."""
+        return self.names or [str(number + 1) for number in range(len(self.means or ()) or self.count or 0)]
+
     @model_validator(mode="before")
     @classmethod
     def _means_may_be_named(cls, given: object) -> object:
@@ -82,13 +87,19 @@ class Feedback(Options):
     growth: Annotated[float, Field(ge=0, le=1)] = 0.0
     """Periods are played together, up to this share of those so far, to keep long runs quick."""
 
+    @model_validator(mode="after")
+    def _stall_runs_forward(self) -> Self:
+        if self.stall and self.stall[1] < self.stall[0]:
+            raise ValueError("stall is [from, until], so give the earlier period first")
+        return self
+
     @property
     def cutoff(self) -> float:
         return self.window or 10 * max([*self.delay, 0] if isinstance(self.delay, list) else [self.delay])
 
     @property
     def longest_wait(self) -> float:
-        stalled = max(self.stall[1] - self.stall[0], 0) if self.stall else 0
+        stalled = self.stall[1] - self.stall[0] if self.stall else 0
         return max(self.cutoff, 1) + stalled + (self.every if self.every > 1 else 0)
 
 

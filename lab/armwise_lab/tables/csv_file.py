@@ -15,7 +15,9 @@ from armwise_lab.tables.table import LINE, Table, plain
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
-_FOOTER = r"(?i)^((grand )?totals?:?|sum|```)$"
+TOTAL = r"((grand |sub)?totals?|sum|(gesamt)?(summe|ergebnis)|gesamt|somme|totale|totaal):?"
+"""What a row of totals is called."""
+_FOOTER = rf"(?i)^({TOTAL}|```)$"
 _SURPLUS = "cell beyond the header"
 
 

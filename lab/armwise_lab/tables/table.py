@@ -6,21 +6,22 @@ Columns are found whatever their case and spacing. Every error names the line, t
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from armwise_lab.errors import LabError
 from armwise_lab.tables.cells import MISSING, as_numbers, as_times, count_as_time
-from armwise_policies.arrays import Floats
+from armwise_policies.arrays import Bools, Floats
 from armwise_policies.fields import MAX_MAGNITUDE
 
 LINE = "line of the file"
 """The column in which a reader numbers its rows."""
 _STRAY_SHARE = 0.05
+_STRAY_WORDS, _MANY_AMOUNTS = 3, 20
+_PLAIN_NUMBERS = "write numbers like 1234.5, in a file separated by commas"
 
 
 @dataclass
@@ -30,7 +31,8 @@ class Table:
     """Text without outer spaces, or null for an empty cell."""
     lines: pl.Series
     """The line of the file on which each row starts."""
-    separator: str = ","
+    separator: str | None = None
+    """Of a CSV file."""
 
     def __len__(self) -> int:
         return self.cells.height
@@ -38,6 +40,9 @@ class Table:
     @property
     def columns(self) -> list[str]:
         return self.cells.columns
+
+    def where(self, keep: Bools) -> "Table":
+        return replace(self, cells=self.cells.filter(keep), lines=self.lines.filter(keep))
 
     def find(self, *names: str) -> str | None:
         """The file's spelling of the first of these names that it has."""
@@ -77,6 +82,8 @@ class Table:
     ) -> Floats:
         """A column of numbers from `low` to `high`. True and false are 1 and 0, and 5% is 0.05."""
         text = self.text(name)
+        if text[0] in ("t", "f"):  # As PostgreSQL writes them.
+            text = text.replace({"t": "1", "f": "0"})
         readings = []
         for decimal in self._decimal_marks:
             values = as_numbers(text, decimal)
@@ -84,20 +91,17 @@ class Table:
             readings.append(values.set(~fits.fill_null(False), None))
         bounds = f" from {low:g}" * (low > -MAX_MAGNITUDE) + f" up to {high:g}" * (high < MAX_MAGNITUDE)
         kind = f"a {'whole ' * whole}number{bounds}"
-        return self._agreed(readings, name, kind, "write numbers like 1234.5, in a file separated by commas")
+        return self._agreed(readings, name, kind, _PLAIN_NUMBERS)
 
     def times(self, name: str) -> Floats:
         """A column of dates and times, as seconds since 1970. Only the gaps between them must be certain."""
         text = self.text(name)
         readings = list(as_times(text)) or [count_as_time(as_numbers(text, self._decimal_marks[0]))]
-        fix = "write times like 2024-01-31 14:30:00"
-        return self._agreed(readings, name, "a time", fix, lambda seconds: seconds.diff().round(3))
+        kind, fix = "a time such as 2024-01-31 14:30:00", "write times like 2024-01-31 14:30:00"
+        return self._agreed(readings, name, kind, fix, lambda seconds: seconds.diff().round(3))
 
-    def features(self, names: Iterable[str]) -> list[dict[str, Any]]:
-        """Each row's context: amounts where a column is numbers, else categories. None is missing."""
-        return self.feature_columns(names).to_dicts() or [{} for _ in range(len(self))]
-
-    def feature_columns(self, names: Iterable[str]) -> pl.DataFrame:
+    def features(self, names: Iterable[str]) -> pl.DataFrame:
+        """Amounts where a column is numbers, else categories. Null is missing."""
         return pl.DataFrame([self._feature(column) for column in dict.fromkeys(map(self.column, names))])
 
     def _feature(self, column: str) -> pl.Series:
@@ -109,8 +113,11 @@ class Table:
             as_numbers(given, mark) for mark in self._decimal_marks if as_numbers(first, mark).count()
         ]
         amounts = max(readings, key=pl.Series.count, default=given.clear(len(given)).cast(pl.Float64))
+        for other in readings:
+            if other.count() == amounts.count():
+                self.refuse(other != amounts, column, f"can be read in two ways; {_PLAIN_NUMBERS}")
         amounts = amounts.set(~(amounts.abs() <= MAX_MAGNITUDE).fill_null(False), None)
-        return amounts.alias(column) if amounts.count() >= (1 - _STRAY_SHARE) * given.count() else text
+        return amounts.alias(column) if _are_amounts(amounts, given) else text
 
     @cached_property
     def _decimal_marks(self) -> str:
@@ -118,7 +125,7 @@ class Table:
         sample = pl.concat([column.cast(pl.String) for column in self.cells.head(1000)])
         point, comma = (as_numbers(sample, mark).is_finite().fill_null(False) for mark in ".,")
         points, commas = (point & ~comma).any(), (comma & ~point).any()
-        if points != commas:
+        if points != commas and not (points and self.separator == ";"):  # 17.4 may be a version, or a date.
             return "." if points else ","
         return ".," if self.separator == ";" or sample.str.contains(r"^[-+\d.]*\d,\d+$").any() else "."
 
@@ -137,6 +144,14 @@ class Table:
             if not other.has_nulls():
                 self.refuse(key(best) != key(other), name, f"can be read in two ways; {fix}")
         return best.to_numpy(writable=True)
+
+
+def _are_amounts(amounts: pl.Series, text: pl.Series) -> bool:
+    """Whether the cells that are no numbers are few, or a few words such as "unknown" among many amounts."""
+    strays = text.filter(amounts.is_null()).drop_nulls()
+    return len(strays) <= _STRAY_SHARE * text.count() or (
+        amounts.n_unique() > _MANY_AMOUNTS and strays.n_unique() <= _STRAY_WORDS
+    )
 
 
 def plain(name: str) -> str:

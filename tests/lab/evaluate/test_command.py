@@ -71,6 +71,37 @@ def test_holdout_and_open_rows_are_left_out(run):
     assert "Left out 100 rows whose window is open" in run(log, "--policy=uniform").stdout
 
 
+def test_rows_that_stand_in_two_exports_count_once_as_they_were_settled(run):
+    log = exported(rows(100) + rows(60) + [each | {"settled": False, "reward": 0} for each in rows(10)])
+    report = json.loads(run(log, "--json", "--policy=uniform").stdout)
+    assert (report["rows"], report["logged"]["estimate"]) == (100, 0.5)
+    assert "Left out 60 rows that stand in the file again." in report["notes"]
+
+
+def test_arms_that_differ_by_outer_spaces_are_never_merged(run):
+    records = rows(100, ("a", "a "))
+    assert ips(run(exported(records), "--json", "--arm=a", "--arm=a ")) == {"arm a": 1, "arm a ": 0}
+    assert "JSON Lines" in run(exported(records, Csv)).output
+
+
+@pytest.mark.parametrize("header", ["arm,reward,probability,note", "arm,reward,probability,time"])
+@pytest.mark.parametrize("column", [0, 1])
+def test_a_log_that_was_sorted_by_arm_or_reward_gives_the_true_values(run, header, column):
+    cells = [("a", int(row % 20 == 0)) for row in range(4000)] + [
+        ("b", int(row % 10 == 0)) for row in range(4000)
+    ]
+    lines = [f"{arm},{reward},0.5,2025-01-01" for arm, reward in sorted(cells, key=lambda row: row[column])]
+    policies = json.loads(run("\n".join([header, *lines]), "--json").stdout)["policies"]
+    found = {each["policy"]: each["estimates"]["doubly_robust"]["estimate"] for each in policies}
+    assert found == pytest.approx(
+        {"uniform": 0.075, "thompson": 0.095, "arm a": 0.05, "arm b": 0.1}, abs=0.006
+    )
+
+
+def test_a_half_life_needs_times(run):
+    assert "--time-column" in run("arm,reward,probability\na,1,1\n", "--half-life=60").stderr
+
+
 def test_a_slate_is_judged_slot_by_slot(run):
     slates = [
         first | {"slot": slot, "arm": "ab"[(row + slot) % 2], "reward": int(row % 2 == slot == 0)}

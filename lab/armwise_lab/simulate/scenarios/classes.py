@@ -52,7 +52,7 @@ class ClassesCase(Case):
         return Outcome(decisions=len(order), curve=np.concatenate(mistakes).cumsum(dtype=np.float64))
 
 
-def _read(path: Path) -> Examples:
+def _read(path: Path) -> tuple[Examples, str]:
     from armwise_lab.tables.csv_file import read_csv  # Polars would slow the start of every process.
 
     table = read_csv(path, expected=_CLASS)
@@ -65,7 +65,17 @@ def _read(path: Path) -> Examples:
         )
     if len(table.columns) > MAX_FEATURES + 1:
         raise LabError(f"{path}: a context has at most {MAX_FEATURES:,} features; drop some columns")
-    return objects(table.features(each for each in table.columns if each != name)), classes
+    features = table.features(each for each in table.columns if each != name)
+    amounts = [each.name for each in features if each.dtype.is_float()]
+    categories = [each for each in features.columns if each not in amounts]
+    data = (
+        f"Classes: {len(names):,}, in {name!r}. Amounts: {_some(amounts)}. Categories: {_some(categories)}."
+    )
+    return (objects(features.to_dicts() or [{}] * len(table)), classes), data
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:8]) + f" and {len(names) - 8:,} more" * (len(names) > 8) or "none"
 
 
 def _examples(values: Any, classes: Ints) -> Examples:
@@ -104,11 +114,12 @@ _MADE_UP: dict[str, Callable[[np.random.Generator], Examples]] = {
 def classes(request: Request) -> list[Case]:
     """Guess each row's class from its raw features; --data takes a CSV with a "class" column, or it last."""
     if request.data:
-        sets = {request.data.stem: _read(request.data)}
+        examples, data = _read(request.data)
+        sets = {request.data.stem: examples}
     else:
-        sets = {name: make(np.random.default_rng(0)) for name, make in _MADE_UP.items()}
+        sets, data = {name: make(np.random.default_rng(0)) for name, make in _MADE_UP.items()}, None
     return [
-        ClassesCase(name=name, runs=3, policies=_POLICIES, examples=examples, request=request)
+        ClassesCase(name=name, runs=3, policies=_POLICIES, examples=examples, request=request, data=data)
         for name, examples in sets.items()
     ]
 

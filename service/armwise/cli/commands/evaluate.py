@@ -49,7 +49,8 @@ def command(
         USUAL_NAMES, (arm_column, reward_column, probability_column, time_column, slot_column), strict=True
     )
     columns = {role: name for role, name in given if name}
-    rows, notes = read_log(log, Layout(columns, context_column or (), logged_uniformly, include_open))
+    layout = Layout(columns, context_column or (), logged_uniformly, include_open, needs_time=bool(half_life))
+    rows, notes = read_log(log, layout)
     report = evaluate(rows, policy or (), arm or (), half_life=half_life, batch=batch, seed=seed)
     report.notes[:0] = notes
     if as_json:
