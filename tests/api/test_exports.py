@@ -36,6 +36,18 @@ async def test_resuming_from_any_cursor_gives_the_rest(api, monkeypatch):
         assert await api.lines(cursor=line["cursor"], limit=4) == whole[done : done + 4]
 
 
+async def test_a_cursor_from_a_deleted_experiment_is_refused(api):
+    await api.define(arms=["a"])
+    await api.choose()
+    (line,) = await api.lines()
+    await api.delete("/experiments/e")
+    await api.define(arms=["a"])
+
+    reply = await api.get("/experiments/e/log", params={"cursor": line["cursor"]})
+
+    assert reply.status_code == 409
+
+
 async def test_a_settled_export_stops_at_the_first_open_window(world, api):
     await api.define(arms=["a"], reward={"window_seconds": 60})
     await api.choose_many(2)

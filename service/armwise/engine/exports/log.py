@@ -9,10 +9,10 @@ import orjson
 
 from armwise.engine.decision_ids import DecisionIds
 from armwise.engine.exports.rows import Outcomes, Row, bad_cursor, mode_of, time_of
-from armwise.errors import CursorExpired
+from armwise.errors import Conflict, CursorExpired
 from armwise.store.catalog import Catalog
 from armwise.store.definitions import Definition
-from armwise.store.entries import ARM_CODE, PROBABILITY, DecisionBlock
+from armwise.store.entries import ARM_CODE, PROBABILITY, TICKS, DecisionBlock
 from armwise.store.marks import earnings, runs_in
 from armwise.store.shelf import Shelf
 from armwise.store.user_ids import spelt_out
@@ -23,6 +23,8 @@ async def log_pages(
 ) -> AsyncIterator[list[Row]]:
     log, secret, ids = shelf.log, definition.secret, DecisionIds(definition.name, definition.secret)
     tick, skip = _position(cursor) if cursor else (0, 0)
+    if cursor and tick / TICKS < definition.created:
+        raise Conflict("cursor: it is from before this experiment was created; start again without one")
     extent = await log.extent(secret)
     end = min(extent.head, extent.closed) if settled_only else extent.head
     while True:
