@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from decimal import Decimal
-from numbers import Integral
+from math import isnan
+from numbers import Integral, Real
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 from uuid import UUID
 
@@ -137,6 +138,12 @@ class _Base(ABC, Generic[Answer]):
         return self._by_process.get(process) or self._by_process.setdefault(process, self._make_parts())
 
     def _post(self, request: dict[str, Any], timeout: float) -> Future[Any]:
+        if hasattr(context := request["context"], "items"):  # NaN is how NumPy and pandas say "missing".
+            request["context"] = {
+                name: value
+                for name, value in context.items()
+                if not (isinstance(value, Real) and isnan(value))
+            }
         return self._parts.callers.post("/choose", encode(given(request)), timeout)
 
     def _fall_back(self, request: dict[str, Any], spare: list[str], error: Exception) -> Decision:

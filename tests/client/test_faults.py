@@ -55,7 +55,7 @@ def client(service, lost):
 
 def test_a_request_carries_the_key_and_only_the_fields_given(service):
     with Client(f"{service.url}/behind/proxy/", "key", timeout=5) as client:
-        context = {"age": np.int64(3), "price": Decimal("1.5"), "tags": {"x"}}
+        context = {"age": np.int64(3), "price": Decimal("1.5"), "tags": {"x"}, "size": np.float32("nan")}
         assert client.choose("news", fallback="a", user_id=UUID(int=0), context=context).arm == "b"
     ((path, headers, body),) = service.requests
     assert (path, headers["Authorization"]) == ("/behind/proxy/choose", "Bearer key")
