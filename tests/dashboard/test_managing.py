@@ -49,6 +49,17 @@ def test_editing_arms_keeps_priors_odd_ids_and_the_other_settings(backend, visit
     assert backend.settings("edited") == before | changes
 
 
+def test_an_arm_of_a_weighted_split_is_replaced_with_its_weight(backend, visit):
+    policy = {"kind": "fixed", "weights": {"a": 3, "b": 1}}
+    page = visit(backend.define("weighted", arms=["a", "b"], policy=policy))
+    press(page, "Edit arms")
+    page.fill("[name=arms]", "a\nc")
+    page.get_by_label("Weight of c").fill("0.5")
+    press(page, "Save")
+    expect(page.locator("#arms .id").last).to_have_text("c")
+    assert backend.settings("weighted")["policy"]["weights"] == {"a": 3, "c": 0.5}
+
+
 def test_an_edit_does_not_undo_one_made_meanwhile(backend, visit):
     page = visit(backend.define("shared", arms=["a"]))
     press(page, "Edit arms")

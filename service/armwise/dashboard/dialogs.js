@@ -83,7 +83,7 @@ export function createExperiment() {
   ];
   ask("New experiment", "Create", fields, async ({ name, arms, purpose, kind, window, unit }) => {
     if (await exists(name)) throw new Error(`There is already an experiment named ${name}.`);
-    const reward = { kind, window_seconds: window ? window * UNITS[unit] : null };
+    const reward = { kind, window_seconds: window ? Math.round(window * UNITS[unit]) : null };
     await call("PUT", pathOf(name), { arms: linesOf(arms), reward, ...PURPOSES[purpose].settings });
     location.hash = `#/${name}`;
   });
@@ -96,19 +96,30 @@ export function editArms(opened) {
   const lineOf = (arm) => label(idOf(arm));
   const control = select({ name: "control" });
   const text = textarea(
-    { name: "arms", rows: 8, oninput: offerControls },
+    { name: "arms", rows: 8, oninput: followArms },
     opened.arms.map(lineOf).join("\n"),
   );
-  function offerControls() {
+  const weights = div({ class: "pair" });
+  const weighted = Object.entries(opened.policy.weights ?? {});
+  const weightOf = new Map(weighted.map(([id, weight]) => [label(id), weight]));
+  function weightField(line) {
+    const oninput = (event) => weightOf.set(line, event.target.valueAsNumber);
+    const value = weightOf.get(line) ?? "";
+    const box = input({ type: "number", min: 0, step: "any", required: true, value, oninput });
+    return field(`Weight of ${line}`, box);
+  }
+  function followArms() {
     const chosen = control.value || label(opened.control ?? "");
     const options = linesOf(text.value).map((line) =>
       option({ value: line, selected: line === chosen }, line),
     );
     control.replaceChildren(...options);
+    if (weighted.length) weights.replaceChildren(...linesOf(text.value).map(weightField));
   }
-  offerControls();
+  followArms();
   const fields = [
     field("Arms", text, "One a line. What is known about an arm is kept; a reworded one is a new arm."),
+    weighted.length > 0 && weights,
     field("Control", control, "Lifts are stated against it."),
     field(
       "Goal",
@@ -117,15 +128,21 @@ export function editArms(opened) {
   ];
   ask("Edit arms", "Save", fields, async (given) => {
     const settings = await call("GET", pathOf(opened.name));
-    if (JSON.stringify(settings.arms) !== JSON.stringify(opened.arms)) {
+    const armsOf = ({ arms, policy }) => JSON.stringify([arms, policy.weights]);
+    if (armsOf(settings) !== armsOf(opened)) {
       throw new Error("Someone has changed the arms meanwhile. Cancel, and edit them again.");
     }
     // An arm whose line is left alone keeps its exact id, its prior and its features.
     const known = new Map(settings.arms.map((arm) => [lineOf(arm), arm]));
     const armOf = (line) => known.get(line) ?? line;
+    const lines = linesOf(given.arms);
+    if (weighted.length) {
+      const entries = lines.map((line) => [idOf(armOf(line)), weightOf.get(line)]);
+      settings.policy.weights = Object.fromEntries(entries);
+    }
     await call("PUT", pathOf(opened.name), {
       ...settings,
-      arms: linesOf(given.arms).map(armOf),
+      arms: lines.map(armOf),
       goal: given.goal,
       control: given.control ? idOf(armOf(given.control)) : settings.control,
     });
