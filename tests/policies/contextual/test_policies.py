@@ -62,6 +62,16 @@ def test_a_feature_that_is_first_sent_late_is_learned(site):
     assert page.chances(PHONE, DESK).diagonal() == pytest.approx(1, abs=0.1)
 
 
+@either_policy
+def test_a_late_feature_finds_the_readers_who_dislike_an_established_leader(site, kind):
+    page = site("abc", kind)
+    for second in range(24):
+        desk = page.rng.random((1000, 1)) < 0.2
+        contexts = [(PHONE, DESK)[each] if second >= 12 else None for each in desk[:, 0].tolist()]
+        page.serve(contexts, lambda arm, _, liked=desk: page.clicks(np.where(arm == liked, 0.3, 0.1)))
+    assert page.chances(PHONE, DESK).diagonal() == pytest.approx(1, abs=0.1)
+
+
 def test_a_new_arm_starts_from_what_similar_ones_have_taught(site):
     page = site({"id": str(each), "features": {"topic": ("sport", "money")[each % 2]}} for each in range(6))
     for _ in range(10):

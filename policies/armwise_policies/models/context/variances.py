@@ -22,6 +22,8 @@ _LEVEL, _OVERALL, _SLOT = 0.1, 9.0, 2.0
 _FIXED, _LARGEST = 1e-4, 30.0
 _CAUTION = 1.0
 """By how many standard deviations a feature must beat luck for its variance to grow."""
+_UNTRIED = 10.0
+"""Arms that have not met a feature may differ in it by about three times its effect on the one that has."""
 
 
 @stored("context.variances")
@@ -53,9 +55,9 @@ class Variances:
         own = evidence.own / precision.own / (1 + evidence.own * (newton.z**2 @ doubt) / others)
         level = evidence.level / (evidence.level + precision.level)
 
-        before = self.columns
+        before, least = self.columns, _left_open(departures.shared[0], evidence.own, layout)
         columns = [
-            _by_group(departures.own, own, layout, caution=_CAUTION),
+            _by_group(departures.own, own, layout, caution=_CAUTION, least=least),
             _by_group(departures.shared[:1], shared[:1], layout),
             _by_group(departures.shared[1:], shared[1:], layout),
         ]
@@ -64,11 +66,20 @@ class Variances:
         return 0.2 * float(np.abs(np.log(self.columns[0] / before[0])).mean())
 
 
+def _left_open(common: Floats, evidence: Floats, layout: Layout) -> Floats:
+    """By group, the least to guess for the variance between arms, where one arm gives most of the evidence.
+
+    That arm's response passes for common, so readers who dislike it would never be shown another.
+    """
+    alone = (2 - evidence.sum(axis=0) / (evidence.max(axis=0) + 1e-100)).clip(0, 1) ** 3
+    return _UNTRIED * np.bincount(layout.groups, alone * common**2) / np.bincount(layout.groups)
+
+
 def _shrunk(squares: Any, learned: Any, guess: Any, weight: float) -> Any:
     return (squares + weight * guess) / (learned + weight)
 
 
-def _by_group(weights: Floats, learned: Floats, layout: Layout, caution: float = 0) -> Floats:
+def _by_group(weights: Floats, learned: Floats, layout: Layout, caution: float = 0, least: Any = 0) -> Floats:
     """Each column's variance: its group's, shrunk toward that of all features. `learned` is γ."""
     groups = layout.groups
     squares, total, luck = (
@@ -79,7 +90,7 @@ def _by_group(weights: Floats, learned: Floats, layout: Layout, caution: float =
     # By luck alone, Σ weight² / variance varies about Σ γ with a standard deviation of √(2 Σ γ²).
     overall = total @ features + caution * np.sqrt(2 * luck @ features)
     usual = _shrunk(squares @ features, overall, _first_guess(layout), 0.5)
-    variance = _shrunk(squares, total + caution * np.sqrt(2 * luck), usual, 1)
+    variance = _shrunk(squares, total + caution * np.sqrt(2 * luck), np.maximum(usual, least), 1)
     variance[0] = _shrunk(squares[0], total[0], _ARM, 3)
     return variance.clip(_FIXED, _LARGEST)[groups]
 
