@@ -1,7 +1,7 @@
 """The live arms of an experiment. Each has a row, by which every model indexes its arrays."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 
@@ -9,7 +9,9 @@ from armwise_policies.arms import Arm, described
 from armwise_policies.arrays import Floats, Ints, grown
 from armwise_policies.codec import stored
 from armwise_policies.events import Decisions
-from armwise_policies.fields import MAX_LIVE_ARMS
+from armwise_policies.fields import MAX_LIVE_ARMS, Features
+
+_MOST_CHANGING = 64
 
 
 @stored("arms")
@@ -20,6 +22,8 @@ class ArmTable:
     last_served: Floats = field(default_factory=lambda: np.zeros(0))
     descriptions: dict[str, str] = field(default_factory=dict)
     """By id, as JSON: the prior and features that an arm last came with."""
+    changing: dict[str, float] = field(default_factory=dict)
+    """The features that have changed for some arm, each with the last decision's time when that was seen."""
     rows: dict[str, int] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -30,9 +34,7 @@ class ArmTable:
 
     def copy(self) -> "ArmTable":
         """A table that later folds leave alone, for a snapshot to keep."""
-        return ArmTable(
-            self.ids.copy(), self.first_served.copy(), self.last_served.copy(), self.descriptions.copy()
-        )
+        return ArmTable(*(getattr(self, each.name).copy() for each in fields(self) if each.init))
 
     def find(self, arms: Iterable[Arm]) -> Ints:
         """Each arm's row, or -1 for one that has never been served or is retired."""
@@ -72,7 +74,14 @@ class ArmTable:
             if arm.bare:
                 self.descriptions.pop(arm.id, None)
             elif arm.id in self.rows:
+                if (before := self.descriptions.get(arm.id, arm.description)) != arm.description:
+                    self._note_changes(described(before).features or {}, arm.features or {})
                 self.descriptions[arm.id] = arm.description
+
+    def _note_changes(self, before: Features, after: Features) -> None:
+        for name in before | after:
+            if before.get(name) != after.get(name) and len(self.changing) < _MOST_CHANGING:
+                self.changing.setdefault(name, float(self.last_served.max()))
 
     def _idlest(self, count: int, busy: Collection[str]) -> Ints:
         order = np.argsort(self.last_served, kind="stable")[: count + len(busy)].tolist()

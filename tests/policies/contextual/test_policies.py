@@ -84,6 +84,32 @@ def test_a_new_arm_starts_from_what_similar_ones_have_taught(site):
     assert page.chances(PHONE, DESK).diagonal() == pytest.approx(1, abs=0.1)
 
 
+@pytest.mark.parametrize("settings", [{}, {"kind": "linucb"}, {"reward": {"kind": "numeric"}}])
+@pytest.mark.parametrize("seconds", [1, 10])
+def test_a_sale_that_moves_from_arm_to_arm_is_followed(site, seconds, settings):
+    page = site(**settings)
+    for second in range(61):
+        sale = second // seconds % 4
+        page.arms = [Arm(id=str(each), features={"on_sale": each == sale}) for each in range(4)]
+        arm = page.serve(
+            [PHONE] * 100, lambda arm, _, sale=sale: page.clicks(np.where(arm == sale, 0.3, 0.05)), delay=2
+        )
+    assert (arm == sale).mean() > 0.8
+
+
+def test_one_arm_is_scored_by_the_price_that_each_request_gives_it(site):
+    page = site()
+    for _ in range(30):
+        price = page.rng.uniform(10, 50, 8)
+        page.arms = [Arm(id="ab"[at % 2], features={"price": each}) for at, each in enumerate(price.tolist())]
+        arm = page.rng.integers(8, size=200)
+        page.show(arm, [None] * 200, page.clicks(3 / price[arm]))
+
+    arms = [Arm(id=name, features={"price": price}) for price in (12, 45) for name in "ab"]
+    ask = Ask(arms, np.array([[0, 3], [2, 1]]), size=2)
+    assert page.experiment.snapshot(page.rng).probabilities(ask).diagonal() == pytest.approx(1, abs=0.05)
+
+
 def test_an_arm_gets_no_credit_for_having_been_on_top(site):
     page, rates, attention = site(), np.array([0.10, 0.15]), np.array([1, 0.2])
     for _ in range(30):

@@ -16,6 +16,7 @@ from armwise_policies.arrays import Bools, Floats, Ints, grown
 from armwise_policies.codec import stored
 from armwise_policies.events import Decisions, Events, Rewarded
 from armwise_policies.models.context.cohorts import Cohorts
+from armwise_policies.models.context.conditions import with_conditions
 from armwise_policies.models.context.design import Design
 from armwise_policies.models.context.fit import Fit, Posterior
 from armwise_policies.models.context.layout import Layout
@@ -62,7 +63,7 @@ class Regression:
             self.seats.squares, self.remembered = self.seats.squares * factor, self.remembered * factor
         self.now = max(self.now, events.now)
         for piece in self._pieces(events):
-            self._take_in(piece, rules)
+            self._take_in(piece, arms, rules)
             if len(self.seats):
                 self._learn(piece, arms, rules)
 
@@ -96,32 +97,35 @@ class Regression:
         rate = (self.cohorts.rewards + 100) / (self.cohorts.decisions.sum() + 200)
         return min(max(20 * rate, 0.1), 1)
 
-    def _take_in(self, events: Events, rules: Rules) -> None:
+    def _take_in(self, events: Events, arms: ArmTable, rules: Rules) -> None:
         if decided := events.decided:
             if len(new := self.seats.note(decided)):
                 stays = self.seats.staying(len(new))
                 self._remember(~stays)
                 self._reseat(stays, new, decided.time[0])
-            self._add_decided(decided.where(self.seats.of(decided) >= 0), rules)
+            self._add_decided(decided.where(self.seats.of(decided) >= 0), arms, rules)
             self.cohorts.add_decisions(decided.time, decided.count)
         for rewarded in events.rewarded:
             self.cohorts.add_rewards(rewarded)
-            self._add_rewarded(rewarded.where(self.seats.of(rewarded.of) >= 0), rules)
+            self._add_rewarded(rewarded.where(self.seats.of(rewarded.of) >= 0), arms, rules)
         self.cohorts.thin(int(np.clip(_MAX_STAND_INS // max(len(self.seats), 1), 3, _MAX_COHORTS)))
         if self.unrevised > min(self.cohorts.decisions.sum() / 10, ROWS / 2):
             self._revise_layout()
 
-    def _add_decided(self, decided: Decisions, rules: Rules) -> None:
+    def _add_decided(self, decided: Decisions, arms: ArmTable, rules: Rules) -> None:
         rng = np.random.default_rng(int(self.cohorts.decisions.sum()))
         kept, weight = sample(decided, self._share_to_keep, rng)
         weight *= kept.count * self._fading(self.now - kept.time, rules)
-        self.recent.add(Rows.of_decisions(self.seats.of(kept), kept.time, weight), kept)
+        self.recent.add(
+            Rows.of_decisions(self.seats.of(kept), kept.time, weight), with_conditions(kept, arms)
+        )
         self.unrevised += int(np.minimum(kept.count, 20).sum())
 
-    def _add_rewarded(self, rewarded: Rewarded, rules: Rules) -> None:
+    def _add_rewarded(self, rewarded: Rewarded, arms: ArmTable, rules: Rules) -> None:
         seat, time = self.seats.of(rewarded.of), rewarded.of.time
         reward = rewarded.value * rewarded.of.count * self._fading(self.now - time, rules)
-        self.recent.add(Rows.of_rewards(seat, time, reward, rewarded.arrived - time), rewarded.of)
+        rows = Rows.of_rewards(seat, time, reward, rewarded.arrived - time)
+        self.recent.add(rows, with_conditions(rewarded.of, arms))
         squares = np.bincount(seat, reward * (rewarded.value + 2 * rewarded.before), len(self.seats))
         self.seats.squares = self.seats.squares + squares
 

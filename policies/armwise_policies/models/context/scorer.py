@@ -8,6 +8,7 @@ import numpy as np
 from armwise_policies.arm_table import ArmTable
 from armwise_policies.arms import Arm
 from armwise_policies.arrays import Floats, Ints, grown
+from armwise_policies.models.context.conditions import conditions
 from armwise_policies.models.context.links import Link
 from armwise_policies.models.context.regression import Regression
 from armwise_policies.models.context.scores import Scores
@@ -38,6 +39,7 @@ class Scorer:
         self.link, self.layout = link, regression.layout
         self._weights = _Weights(regression, link, table)
         self._weights_of, self._record_of = PerArm(self._weights.of), PerArm(self._weights.record)
+        self._conditions_of = PerArm(self._weights.conditions) if table.changing else None
         self._last: tuple[Sequence[Arm], bytes, _Offer] | None = None
 
     def scores(self, ask: Ask, readers: Floats) -> Scores:
@@ -47,6 +49,8 @@ class Scorer:
         variance = x**2 @ offer.variances.T
         variance[:, offer.seated] = np.einsum("rai,rai->ra", spread, spread)[:, offer.root_of_seated]
         scores = Scores(x @ offer.means.T, variance, x @ offer.along.T)
+        if self._conditions_of:
+            _add_conditions(scores, self._conditions_of(ask)[0], offer, spread)
         return scores.given(*offer.remembered) if offer.remembered[1].any() else scores
 
     def _offer(self, ask: Ask) -> _Offer:
@@ -62,12 +66,24 @@ class Scorer:
         return self._last[2]
 
 
+def _add_conditions(scores: Scores, columns: Floats, offer: _Offer, spread: Floats) -> None:
+    """Add each arm's own columns to every reader's. The average reader has the average conditions already."""
+    mean, variance, covariance = (each[1:] for each in scores)
+    mean += np.vecdot(columns, offer.means)
+    covariance += np.vecdot(columns, offer.along)
+    variance += np.vecdot(columns**2, offer.variances)
+    roots = offer.root_of_seated
+    spread = spread[1:, roots] + np.matvec(offer.roots[roots], columns[offer.seated])
+    variance[:, offer.seated] = np.vecdot(spread, spread)
+
+
 class _Weights:
     """Apart from its `Scorer`, since a cycle of references would keep each old snapshot's megabytes alive."""
 
     def __init__(self, regression: Regression, link: Link, table: ArmTable) -> None:
         posterior, seats, width = regression.posterior, regression.seats, len(regression.layout)
         self._link, self._table, self._arm_layout = link, table, regression.arm_layout
+        self._layout = regression.layout
         self._own, self.typical = posterior.own, posterior.typical.astype(np.float32)
         self._shared = posterior.shared if len(seats) else posterior.shared * 0 + link.centre
         self._variance, self._doubt = posterior.variances.columns[0], posterior.doubt
@@ -88,6 +104,12 @@ class _Weights:
         means[:, 0] -= self._link.centre
         weights = np.stack([means / self._link.scale, variances, along], axis=1)
         return weights.clip(-1e9, 1e9).astype(np.float32)
+
+    def conditions(self, arms: Sequence[Arm]) -> Floats:
+        """(arms, columns): what each arm adds to a reader's columns."""
+        columns = self._layout.matrix(Terms.of(conditions(arm, self._table) for arm in arms))
+        columns[:, 0] = 0
+        return columns
 
     def record(self, arms: Sequence[Arm]) -> Floats:
         """(arms, 3): each arm's seat or -1, and what its earlier seats left."""
