@@ -106,8 +106,16 @@ def test_psrl_draws_a_click_rate_about_as_from_a_beta(scripted):
     assert np.quantile(script.worth(), shares) == pytest.approx(stats.beta.ppf(shares, 21, 80), abs=0.01)
 
 
+@pytest.mark.parametrize(("visits", "tried"), [(30, (0.2, 0.6)), (1000, (0, 0.01))])
+def test_psrl_takes_long_to_give_up_a_last_step_that_has_never_paid(scripted, visits, tried):
+    script = scripted("psrl", discount=0)
+    script.serve([str(each) for each in range(200)] * visits, "a", 200 * visits)
+    script.serve("elsewhere", "a", 10, pays=10)
+    assert tried[0] <= np.mean(np.array(script.worth()[:-1]) > 3) <= tried[1]
+
+
 def test_psrl_draws_the_chance_of_going_on_about_as_from_a_beta(scripted):
-    script = scripted("psrl", discount=0.5)
+    script = scripted("psrl", discount=0.5, max_reward=1)
     states = [str(each) for each in range(900)]
     script.serve("end", "a", 27_000, after=script.serve(states * 100, "a", 90_000), pays=1)
     shares = [0.05, 0.5, 0.95]

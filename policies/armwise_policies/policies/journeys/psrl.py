@@ -12,22 +12,32 @@ from pydantic import Field
 from scipy.special import ndtri
 
 from armwise_policies.arrays import Floats, Ints
+from armwise_policies.knowledge import Knowledge
 from armwise_policies.models.journeys.clock import TINY
 from armwise_policies.models.journeys.table import scrambled
 from armwise_policies.models.journeys.transitions import Transitions
-from armwise_policies.models.journeys.visits import Evidence
+from armwise_policies.models.journeys.visits import Evidence, Visits
 from armwise_policies.policies.journeys.base import JourneyPolicy
+from armwise_policies.rules import Rules
+from armwise_policies.snapshot import Snapshot
 
 _LEAST_HOPE = 0.1
 """The share of `max_reward` that the made-up visit ends up paying in a state that never pays."""
 _UNSEEN_CHANCE, _UNSEEN_VISITS = 0.01, 20
 """The prior for a way to a reward that nothing has paid yet: its mean, and its weight in visits."""
+_PRIZE = 15
+"""Without `max_reward`: the size of a first reward that is yet to come, in mean amounts."""
 _NORMALS = ndtri((np.arange(4096) + 0.5) / 4096)
 
 
 class Psrl(JourneyPolicy):
     kind: Literal["psrl"] = "psrl"
     episode: int = Field(20, ge=1, le=10**9, description="For how many decisions one draw is followed.")
+
+    def snapshot(self, knowledge: Knowledge, rules: Rules, rng: np.random.Generator) -> Snapshot:
+        if rules.binary and self.max_reward is None:
+            return self.model_copy(update={"max_reward": 1.0}).snapshot(knowledge, rules, rng)
+        return super().snapshot(knowledge, rules, rng)
 
     def worth(self, model: Transitions, evidence: Evidence, ceiling: float) -> Floats:
         pairs = model.visits.pairs.keys
@@ -38,6 +48,8 @@ class Psrl(JourneyPolicy):
         drawn = onward + luck.gamma(pairs, (1 - evidence.onward) * evidence.step_visits) + TINY
         error = np.sqrt(evidence.variance / np.maximum(evidence.reward_visits, 1))
         reward = evidence.reward + error * luck.normal(pairs) + self._unseen(model, evidence, ceiling, luck)
+        if self.max_reward is None:
+            reward += _first_prize(model.visits, evidence) * luck.exponential(pairs)
         sample = evidence._replace(reward=reward, onward=onward / drawn)
 
         made_up = luck.exponential(pairs)
@@ -53,6 +65,15 @@ class Psrl(JourneyPolicy):
         onward = evidence.onward @ evidence.step_visits / max(evidence.step_visits.sum(), TINY)
         chance = _UNSEEN_CHANCE * _UNSEEN_VISITS / (_UNSEEN_VISITS + evidence.visits)
         return chance * luck.exponential(model.visits.pairs.keys) * missing / (1 - self.discount * onward)
+
+
+def _first_prize(visits: Visits, evidence: Evidence) -> Floats:
+    """The mean to hope for where journeys end and have never paid: they may pay seldom and much."""
+    pairs = visits.pairs
+    usual = np.abs(pairs["reward"]).sum() / max(pairs["rewarded"].sum(), TINY)
+    dead_end = (pairs["rewarded"] == 0) * (1 - evidence.onward) ** 3
+    hope: Floats = dead_end * usual * _PRIZE / (_PRIZE + evidence.visits)
+    return hope
 
 
 def _rescaled(moved: Floats, model: Transitions, drawn: Floats) -> Floats:

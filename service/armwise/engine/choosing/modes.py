@@ -110,7 +110,7 @@ class Modes:
                 f"{field}: it needs a journey policy such as psrl, not {self._settings.policy.kind}"
             )
         if request.state is None:
-            raise Invalid("state: a journey needs one in each request")
+            raise Invalid("state: a journey needs one in each request to /choose")
         if request.after is not None:
             proposal.after = self._view.ids.read(request.after)
             # An id from before the experiment was made again starts a new journey.
