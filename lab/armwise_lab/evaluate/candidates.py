@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import orjson
@@ -112,22 +113,30 @@ def candidate(spec: str, log: Log, half_life: float | None, rng: np.random.Gener
     """From `uniform`, a policy's kind, or the policy as JSON just as in an experiment's settings."""
     if spec == "uniform":
         return Uniform(spec, log)
-    try:
-        policy = orjson.loads(spec) if spec.lstrip().startswith("{") else {"kind": spec}
-    except orjson.JSONDecodeError as error:
-        raise LabError(f"--policy: {spec!r} is not JSON ({error.msg})") from None
-    kinds = [kind for kind, known in POLICIES.items() if not known.journey]
-    if policy.get("kind", "thompson") not in kinds:
-        raise LabError(f"--policy: {spec!r} is not one of uniform, {', '.join(kinds)}")
     reward = {"kind": "binary" if log.binary else "numeric", "window_seconds": 1}
     try:
         settings = Settings.model_validate(
-            {"policy": policy, "reward": reward, "half_life_seconds": half_life}
+            {"policy": _options(spec), "reward": reward, "half_life_seconds": half_life}
         )
     except ValidationError as error:
         raise LabError(explain(error)) from None
     _check_known("--policy", getattr(settings.policy, "weights", ()), log)
     return Learner(spec, log, settings, rng)
+
+
+def any_uses_context(specs: Iterable[str]) -> bool:
+    return any(POLICIES[_options(spec)["kind"]].uses_context for spec in specs if spec != "uniform")
+
+
+def _options(spec: str) -> dict[str, Any]:
+    try:
+        given = orjson.loads(spec) if spec.lstrip().startswith("{") else {"kind": spec}
+    except orjson.JSONDecodeError as error:
+        raise LabError(f"--policy: {spec!r} is not JSON ({error.msg})") from None
+    kinds = [kind for kind, known in POLICIES.items() if not known.journey]
+    if given.setdefault("kind", "thompson") not in kinds:
+        raise LabError(f"--policy: {spec!r} is not one of uniform, {', '.join(kinds)}")
+    return given
 
 
 def _check_known(option: str, arm_ids: Iterable[str], log: Log) -> None:

@@ -25,7 +25,7 @@ USUAL_NAMES = {
     "time": ("time", "timestamp"),
     "slot": ("slot", "position"),
 }
-_EXPORTED = ("decision_id", "mode", "settled", "state", "context", *OFFER_COLUMNS)
+_EXPORTED = ("decision_id", "slot", "mode", "settled", "state", *OFFER_COLUMNS)
 _NO_TIME = (
     "The log has no times, so its rows are taken in random order. To keep theirs, name a column of times or"
     " row numbers with --time-column."
@@ -44,12 +44,15 @@ class Layout:
     """Arms were picked uniformly at random, so no column of probabilities is needed."""
     include_open: bool = False
     needs_time: bool = False
+    needs_context: bool = True
+    """An export's contexts are much of the time and memory that it takes to read."""
 
 
 def read_log(path: Path, layout: Layout) -> tuple[Log, list[str]]:
     """The log, and notes on what was left out or looks wrong."""
     names = USUAL_NAMES | {role: (name,) for role, name in layout.columns.items()}
-    table = _read_file(path, list(chain(*names.values())), [*_EXPORTED, *layout.context])
+    sometimes = [*_EXPORTED, *layout.context, *["context"] * layout.needs_context]
+    table = _read_file(path, list(chain(*names.values())), sometimes)
     table, notes = _usable(table, layout)
 
     def column(role: str, *, needed: bool = True) -> str:
@@ -68,7 +71,7 @@ def read_log(path: Path, layout: Layout) -> tuple[Log, list[str]]:
     time = table.times(name) if (name := column("time", needed=layout.needs_time)) else None
     notes += [_NO_TIME] * (time is None)
     order, decision = _in_order(table, time)
-    context = _read_context(table, layout.context)
+    context = _read_context(table, layout)
     return Log(
         offers=offers,
         offer=offer[order],
@@ -150,10 +153,10 @@ def _in_order(table: Table, time: Floats | None) -> tuple[Ints, Ints]:
     return order.cast(pl.Int64).to_numpy(), lot.gather(order).rle_id().cast(pl.Int64).to_numpy()
 
 
-def _read_context(table: Table, features: Sequence[str]) -> pl.Series | None:
-    if features:
-        return table.features(features).to_struct().struct.json_encode()
-    if name := table.find("context"):
+def _read_context(table: Table, layout: Layout) -> pl.Series | None:
+    if layout.context:
+        return table.features(layout.context).to_struct().struct.json_encode()
+    if layout.needs_context and (name := table.find("context")):
         context = table.cells[name].replace("{}", None)
         return context if context.count() else None
     return None

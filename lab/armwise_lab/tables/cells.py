@@ -13,6 +13,12 @@ _DATES = (
     *("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"),
     *("%d %b %Y", "%d-%b-%Y", "%b %d, %Y"),
 )
+_RESPELT = {
+    r" ?(UTC|GMT)$": "Z",
+    r"^(\d\d?[./-]\w{1,3}[./-])(\d\d)\b": "${1}20${2}",  # A year of two digits.
+    r", (\d\d?:)": " $1",
+    r"(:\d\d),(\d)": "$1.$2",
+}
 _DIGITS_ONLY = {"%Y%m%d": (2000e4, 2050e4), "%Y%m%d%H%M%S": (2000e10, 2050e10)}
 _YEARS = (946_684_800, 2_524_608_000)
 _HOURS = ("%H:%M:%S%.f%#z", "%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p")
@@ -37,9 +43,9 @@ def as_numbers(text: pl.Series, decimal: str) -> pl.Series:
 
 def as_times(text: pl.Series) -> Iterator[pl.Series]:
     """Seconds since 1970, once for each way of writing dates that fits the first cell. No zone means UTC."""
-    text = text.str.replace(r" ?(UTC|GMT)$", "Z")
-    text = text.str.replace(r"^(\d\d?[./-]\w{1,3}[./-])(\d\d)\b", "${1}20${2}")  # A year of two digits.
-    text = text.str.replace(r", (\d\d?:)", " $1").str.replace(r"(:\d\d),(\d)", "$1.$2")
+    for pattern, standard in _RESPELT.items():
+        if text.str.contains(pattern).any():  # Far quicker than replacing nothing.
+            text = text.str.replace(pattern, standard)
     for date in _DATES:
         forms = [date + clock for clock in _CLOCKS]
         if usual := next((form for form in forms if _parse(text.head(1), form).count()), None):

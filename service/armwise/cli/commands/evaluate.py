@@ -41,6 +41,7 @@ def command(
     """Estimate from a decision log what other policies would have earned."""
     from rich.console import Console
 
+    from armwise_lab.evaluate.candidates import any_uses_context
     from armwise_lab.evaluate.display import show
     from armwise_lab.evaluate.reading import USUAL_NAMES, Layout, read_log
     from armwise_lab.evaluate.report import evaluate
@@ -49,7 +50,14 @@ def command(
         USUAL_NAMES, (arm_column, reward_column, probability_column, time_column, slot_column), strict=True
     )
     columns = {role: name for role, name in given if name}
-    layout = Layout(columns, context_column or (), logged_uniformly, include_open, needs_time=bool(half_life))
+    layout = Layout(
+        columns,
+        context_column or (),
+        logged_uniformly,
+        include_open,
+        needs_time=bool(half_life),
+        needs_context=any_uses_context(policy or ()),
+    )
     rows, notes = read_log(log, layout)
     report = evaluate(rows, policy or (), arm or (), half_life=half_life, batch=batch, seed=seed)
     report.notes[:0] = notes
