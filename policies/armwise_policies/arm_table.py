@@ -65,8 +65,11 @@ class ArmTable:
             self._seat(new, np.concatenate([fresh, freed]), decided.time[0])
         self.last_served[[self.rows[arm.id] for arm in used if arm.id in self.rows]] = decided.time[-1]
         told = {arm.id: arm for arm in used if not arm.bare}
-        if told:  # The settings alone describe a listed arm, whatever its earlier decisions carry.
-            self.redescribe((told | {arm.id: arm for arm in listed if arm.id in told}).values())
+        for arm in listed if told else ():
+            if arm.id in told:  # The settings alone describe a listed arm, whatever its decisions carry.
+                self._note_changes(arm.features or {}, told[arm.id].features or {})
+                told[arm.id] = arm
+        self.redescribe(told.values())
         return freed
 
     def redescribe(self, arms: Iterable[Arm]) -> None:

@@ -97,8 +97,10 @@ def test_a_sale_that_moves_from_arm_to_arm_is_followed(site, seconds, settings):
     assert (arm == sale).mean() > 0.8
 
 
-def test_one_arm_is_scored_by_the_price_that_each_request_gives_it(site):
+@pytest.mark.parametrize("listed", [[], ["a", "b"]])
+def test_one_arm_is_scored_by_the_price_that_each_request_gives_it(site, listed):
     page = site()
+    page.experiment.configure(Settings(arms=listed, policy={"kind": "contextual_thompson"}))
     for _ in range(30):
         price = page.rng.uniform(10, 50, 8)
         page.arms = [Arm(id="ab"[at % 2], features={"price": each}) for at, each in enumerate(price.tolist())]
